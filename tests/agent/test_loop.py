@@ -2,12 +2,11 @@ import random
 
 import anyio
 import pytest
-from msgspec import structs
 
 from marline.app.wiring import Extensions
 from marline.domain import events
-from marline.domain.errors import ProviderError
-from marline.domain.hooks import Deny, Hook, Rewrite
+from marline.domain.errors import CompletionError
+from marline.domain.hooks import Deny, Hook
 from marline.domain.messages import ToolResult
 from tests.support.engine import open_chat, take_turn
 from tests.support.model_server import CUT, Finish, Hold, call, raw_call, refuse, say, think
@@ -36,16 +35,15 @@ def test_reads_overlap_changes_do_not_and_results_keep_call_order(model, workspa
     second_started, order = anyio.Event, []
 
     class Gatekeeper(Hook):
-        async def before_tool(self, made, arguments):
+        async def on_tool_call(self, made, arguments):
             nonlocal second_started
             if arguments.get("limit") == 1:
                 await (second_started := anyio.Event()).wait()
 
-        async def after_tool(self, made, text):
+        async def on_tool_result(self, made, result):
             order.append(made.name)
             if made.name == "glob":
                 second_started.set()
-            return text
 
     reads = call("read_file", path="a", limit=1) + call("glob", pattern="a")
     edit = call("edit_file", path="a", old_text="old", new_text="new")
@@ -55,44 +53,20 @@ def test_reads_overlap_changes_do_not_and_results_keep_call_order(model, workspa
     assert model.last.results == ["1\told", "a", "Edited a at line 1.", "1\tnew"]
 
 
-def test_hooks_see_the_requests_replies_and_events_of_subagents_too(model, workspace):
-    seen = []
-
-    class Watch(Hook):
-        async def before_request(self, request):
-            return structs.replace(request, max_tokens=77)
-
-        async def after_reply(self, reply):
-            seen.append(reply.text)
-
-        async def on_event(self, event):
-            if isinstance(event, events.MessageSent):
-                seen.append((event.text, event.agent is not None))
-
-    model.replies(call("task", description="d", prompt="Look."), say("Seen."))
-    take_turn(workspace, extensions=Extensions(hooks=[Watch()]))
-    assert seen == [("Go.", False), "", ("Look.", True), "Seen.", ("Seen.", False), "Done."]
-    assert {request.body["max_tokens"] for request in model.requests} == {77}
-
-
-def test_hooks_rewrite_deny_and_fail_without_getting_past_permissions(model, workspace):
+def test_hooks_rewrite_and_deny_without_getting_past_permissions(model, workspace):
     (workspace / "b").write_text("from b")
     (workspace / ".env").write_text("secret")
 
     class Steer(Hook):
-        async def before_tool(self, made, arguments):
-            decisions = {
-                "a": Rewrite({"path": "b"}),
-                "b": Deny("not today"),
-                "c": Rewrite({"path": ".env"}),
-            }
+        async def on_tool_call(self, made, arguments):
+            decisions = {"a": {"path": "b"}, "b": Deny("not today"), "c": {"path": ".env"}, "d": {}}
             return decisions[arguments["path"]]
 
     model.replies([step for path in "abcd" for step in call("read_file", path=path)])
     take_turn(workspace, extensions=Extensions(hooks=[Steer()]))
-    rewritten, denied, secret, failed = model.last.results
+    rewritten, denied, secret, invalid = model.last.results
     assert (rewritten, denied) == ("1\tfrom b", "Not allowed: not today")
-    assert ("nobody to ask" in secret, "KeyError" in failed) == (True, True)
+    assert ("nobody to ask" in secret, "Wrong arguments" in invalid) == (True, True)
 
 
 @pytest.mark.parametrize(
@@ -138,7 +112,7 @@ async def test_empty_cut_and_refused_answers_leave_a_session_that_goes_on(model,
         model.replies([], think("Only thought."), say("At last."))
         assert (await chat.prompt()).text == "At last."
         model.replies([], [], [])
-        with pytest.raises(ProviderError, match="3 empty replies"):
+        with pytest.raises(CompletionError, match="3 empty replies"):
             await chat.prompt()
         model.replies([*say("Half"), Finish("length")], [*think("Hm"), Finish("length")])
         assert [(await chat.prompt()).stop_reason for _ in range(2)] == ["max_tokens"] * 2
@@ -225,7 +199,7 @@ def test_retry_after_is_waited_out(model, workspace):
 )
 def test_retries_are_bounded(quick_retries, model, workspace, fault, requests):
     model.script = fault
-    with pytest.raises(ProviderError):
+    with pytest.raises(CompletionError):
         take_turn(workspace)
     assert len(model.requests) == requests
 

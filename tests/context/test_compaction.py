@@ -7,7 +7,7 @@ import pytest
 from marline.app.wiring import Extensions
 from marline.domain import events
 from marline.domain.entries import Compaction
-from marline.domain.errors import ContextFull, ProviderError
+from marline.domain.errors import CompletionError, ContextFull
 from marline.domain.messages import Image, Text
 from tests.support.engine import open_chat, take_turn
 from tests.support.model_server import Finish, Hold, Http, call, refuse, say
@@ -269,7 +269,7 @@ async def test_look_alikes_compact_nothing(model, workspace, configure, error):
     configure("limits.retries = 0")
     model.replies(*reads(workspace, 3, 9000), error)
     async with open_chat(workspace) as chat:
-        with pytest.raises(ProviderError):
+        with pytest.raises(CompletionError):
             await chat.prompt()
         assert (compactions(chat), chat.session.agent.context.window) == ([], 128_000)
 

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from openai.lib.streaming.chat import ChatCompletionStreamState
 
 from marline.agent.reply import ReplyBuilder
-from marline.config.settings import ModelSettings
+from marline.config.settings import Limits, ModelSettings
 from marline.domain.chat import ChatRequest
-from marline.domain.errors import ProviderError
+from marline.domain.errors import CompletionError
 from marline.domain.messages import Headline, Reasoning
 from marline.domain.usage import Usage
-from marline.providers.chat.model import ChatCompletions
+from marline.providers.chat.adapter import ChatCompletions
 from marline.providers.endpoint import Endpoint
 from marline.providers.presets import Preset
 from marline.providers.transport import Transport
@@ -46,10 +46,12 @@ def read(*chunks, **options):
         pass
 
     async def chat():
-        transport = Transport(httpx.MockTransport(lambda _: httpx.Response(200, content=body())))
+        network = httpx.MockTransport(lambda _: httpx.Response(200, content=body()))
         endpoint = Endpoint("test", "http://127.0.0.1/v1", None, Preset(""))
         builder = ReplyBuilder("test/m", ignore, lambda name, _: Headline(name, "other"))
-        wire = ChatCompletions(transport, endpoint, "m", ModelSettings(**options), None)
+        wire = ChatCompletions(
+            Transport(endpoint, network), "m", ModelSettings(**options), Limits()
+        )
         final = await wire.chat(ChatRequest([], []), builder.receive)
         return builder.reply(final.finish == "length"), final
 
@@ -198,7 +200,7 @@ def test_either_end_marker_is_enough_and_a_whole_message_is_taken_too():
     ],
 )
 def test_a_stream_that_fails(last, kind):
-    with pytest.raises(ProviderError) as failure:
+    with pytest.raises(CompletionError) as failure:
         read(delta(content="a"), last)
     assert failure.value.kind == kind
 

@@ -37,25 +37,26 @@ def test_the_window_comes_from_the_server_unless_it_is_set(env, model, workspace
     assert (window_of(workspace), window_of(workspace, context_window=30_000)) == (20_000, 30_000)
 
 
-def test_the_window_of_llama_cpp_and_ollama(env, model, workspace):
+def test_the_window_of_llama_cpp(env, model, workspace):
     model.pages["/props"] = {"default_generation_settings": {"n_ctx": 2048}}
     assert window_of(workspace) == 2048
+
+
+@pytest.mark.parametrize(
+    ("parameters", "loaded", "most", "window"),
+    [
+        ("", 4096, 131_072, 32_768),
+        ("", 65_536, 131_072, 65_536),
+        ("", 0, 8192, 8192),
+        ("num_ctx    6000", 65_536, 131_072, 6000),
+    ],
+)
+def test_the_window_that_ollama_is_given(env, model, workspace, parameters, loaded, most, window):
     env["OLLAMA_HOST"] = model.url.removeprefix("http://").removesuffix("/v1")
-    model.pages["/api/ps"] = {"models": [{"name": "a:latest", "context_length": 32_768}]}
-    model.pages["/api/show"] = {"parameters": "num_ctx    6000"}
-    assert [window_of(workspace, model=f"ollama/{name}") for name in "ab"] == [32_768, 6000]
-
-
-@pytest.mark.anyio
-async def test_ollama_is_asked_again_once_its_model_is_loaded(env, model, workspace):
-    env["OLLAMA_HOST"] = model.url
-    loaded = {"models": [{"name": "a", "context_length": 65_536}]}
-    model.pages |= {"/api/show": {}, "/api/ps": lambda _: loaded if model.requests else {}}
-    async with open_chat(workspace, model="ollama/a") as chat:
-        assert "of 4,096 tokens" in (await chat.prompt("/context")).text
-        await chat.prompt()
-        while chat.session.agent.context.window != 65_536:
-            await anyio.sleep(0.01)
+    model.pages["/api/ps"] = {"models": [{"name": "a:latest", "context_length": loaded}]}
+    info = {"general.architecture": "x", "x.context_length": most}
+    model.pages["/api/show"] = {"parameters": parameters, "model_info": info}
+    assert window_of(workspace, model="ollama/a") == window
 
 
 def test_the_cheap_model_is_only_for_the_providers_own_address(env, dead_url):
@@ -75,7 +76,8 @@ def test_then_from_the_catalog_and_last_the_default(env, workspace):
 
 def test_with_no_model_set_a_key_comes_before_a_local_server(nothing_set_up, env, model, workspace):
     env["OLLAMA_HOST"] = model.url
-    assert take_turn(workspace).session.model_id == "ollama/scripted"
+    model.pages["/api/tags"] = {"models": [{"name": "nomic-embed-text"}, {"name": "scripted"}]}
+    assert take_turn(workspace, "/usage").session.model_id == "ollama/scripted"
     env |= {"OPENAI_API_KEY": "k", "OPENAI_BASE_URL": model.url}
     assert take_turn(workspace).session.model_id == "openai/scripted"
 

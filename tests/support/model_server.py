@@ -126,8 +126,8 @@ class ModelServer(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, handler=None):
+        super().__init__(("127.0.0.1", 0), handler or Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.queue = []
         self.script = say("Done.")
@@ -173,7 +173,7 @@ class ModelServer(ThreadingHTTPServer):
         self.server_close()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
@@ -185,7 +185,7 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self):
-        page = self.server.pages.get(self.path, refuse(404, "Not found"))
+        page = self.server.pages.get(self.path.partition("?")[0], refuse(404, "Not found"))
         page = page(self.headers) if callable(page) else page
         self._send_whole(page if isinstance(page, Http) else Http(200, page))
 

@@ -1,6 +1,6 @@
 """An agent is the parts that the loop works with. A subagent is another set of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,10 +11,11 @@ from marline.context.context import Context
 from marline.context.history import History
 from marline.domain.entries import StopReason
 from marline.domain.events import Emit
-from marline.domain.hooks import Hook
+from marline.domain.hook_chain import HookChain
 from marline.tools.bridge import ToolBridge
 
 from .caller import Caller
+from .fallback import Fallbacks
 from .meter import Meter
 
 Guard = Literal["max_rounds", "repetition", "max_cost_usd"]
@@ -26,9 +27,10 @@ class Agent:
     context: Context
     bridge: ToolBridge
     caller: Caller
+    fallbacks: Fallbacks
     meter: Meter
     emit: Emit
-    hooks: Sequence[Hook]
+    hooks: HookChain
     limits: Limits
     max_rounds: int
     remind: Callable[[], None]  # tells the history what has changed, before each request

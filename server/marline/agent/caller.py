@@ -10,8 +10,9 @@ import anyio
 from msgspec import structs
 
 from marline.config.settings import Limits
+from marline.domain.capabilities import CanConstrainGeneration
 from marline.domain.chat import ChatRequest, Final, Finish, Piece
-from marline.domain.errors import ErrorKind, ProviderError
+from marline.domain.errors import CompletionError, ErrorKind
 from marline.domain.events import Emit, Event, Retrying
 from marline.domain.messages import Headline, Reply
 from marline.domain.usage import Purpose, Usage
@@ -59,11 +60,11 @@ class Caller:
             except BaseException as error:
                 with anyio.CancelScope(shield=True):
                     await builder.withdraw_calls()
-                if not isinstance(error, ProviderError):
+                if not isinstance(error, CompletionError):
                     if unfinished := builder.answer_so_far():
                         keep_unfinished(unfinished)
                     raise
-                log.warning("%s, attempt %d: %s: %s", model.id, attempt, error.kind, error)
+                log.info("%s, attempt %d: %s: %s", model.id, attempt, error.kind, error)
                 if cap := _lower_cap(error, request.max_tokens, model.window.size):
                     model.max_tokens = cap
                     request = structs.replace(request, max_tokens=cap)
@@ -107,7 +108,11 @@ class Caller:
                 model.in_use.set()
 
         try:
-            final = await model.wire.chat(request, receive)
+            wire = model.wire
+            if request.output_schema and isinstance(wire, CanConstrainGeneration):
+                final = await wire.constrain(request, receive)
+            else:
+                final = await model.wire.chat(request, receive)
             usage = final.usage or usage
             return Final(final.finish, usage)
         finally:
@@ -115,7 +120,7 @@ class Caller:
                 self.meter.record(model, self.agent, purpose, usage)
 
 
-def _lower_cap(error: ProviderError, current: int | None, window: int) -> int | None:
+def _lower_cap(error: CompletionError, current: int | None, window: int) -> int | None:
     if error.kind is not ErrorKind.OUTPUT_LIMIT_TOO_HIGH:
         return None
     if error.output_limit and error.output_limit < (current or window):

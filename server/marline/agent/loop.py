@@ -2,7 +2,7 @@
 
 import anyio
 
-from marline.domain.errors import ErrorKind, ProviderError
+from marline.domain.errors import CompletionError, ErrorKind
 from marline.domain.messages import Note, UserMessage
 
 from .agent import Agent, Guard, Outcome
@@ -26,7 +26,7 @@ async def run_turn(agent: Agent, prompt: UserMessage) -> Outcome:
     agent.context.begin_turn()
     try:
         return await _run_rounds(agent, prompt)
-    except ProviderError as error:
+    except CompletionError as error:
         if error.kind is not ErrorKind.CONTENT_FILTER:
             raise
         return refused(agent, prompt, str(error))
@@ -85,9 +85,9 @@ def _paused(agent: Agent, guard: Guard, text: str) -> Outcome:
     return Outcome("max_turn_requests", text, guard, f"{cause}. {advice}.", cause)
 
 
-def _only_empty_replies(agent: Agent) -> ProviderError:
+def _only_empty_replies(agent: Agent) -> CompletionError:
     context = agent.context
-    return ProviderError(
+    return CompletionError(
         ErrorKind.SERVER,
         f"{context.model.id} gave {_MAX_EMPTY_REPLIES} empty replies to a request of "
         f"{context.gauge.tokens():,} tokens; if its window is smaller, set context_window.",

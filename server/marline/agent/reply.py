@@ -7,9 +7,18 @@ from typing import Any
 
 import jiter
 
-from marline.domain.chat import Piece, ReasoningPiece, Signature, TextPiece, ToolPiece, ToolStart
+from marline.domain.chat import (
+    Caveat,
+    Piece,
+    ReasoningPiece,
+    Signature,
+    TextPiece,
+    ToolPiece,
+    ToolStart,
+)
 from marline.domain.events import (
     Emit,
+    Notice,
     ReasoningDelta,
     TextDelta,
     ToolCallDelta,
@@ -95,11 +104,14 @@ class ReplyBuilder:
                 call = self._calls[piece.call]
                 await self._emit(ToolCallDelta(call.id, call.add(piece.text)))
                 await self._show_progress(call)
-            case Signature(call=int(number)):
+            case Signature(of=int(number)):
                 self._calls[number].signature = piece.data
             case Signature():
-                thoughts = [part for part in self._parts if isinstance(part, _Thought)]
-                (thoughts[-1] if thoughts else self._current(_Thought)).signature = piece.data
+                kind = _Answer if piece.of == "text" else _Thought
+                unsigned = [p for p in self._parts if type(p) is kind and p.signature is None]
+                (unsigned[-1] if unsigned else self._current(kind)).signature = piece.data
+            case Caveat():
+                await self._emit(Notice("warning", piece.text))
 
     def reply(self, cut_off: bool) -> Reply:
         last = self._parts[-1] if self._parts else None
@@ -118,7 +130,8 @@ class ReplyBuilder:
             )
 
     def _current(self, kind: type[_Stream]) -> _Stream:
-        if not self._parts or type(self._parts[-1]) is not kind:
+        last = self._parts[-1] if self._parts else None
+        if last is None or type(last) is not kind or last.signature is not None:
             self._parts.append(kind())
         return self._parts[-1]
 
@@ -154,7 +167,7 @@ def _finished(part: _Stream, cut_off: bool) -> ReplyPart:
         return ToolCall(
             part.id, part.name or "unnamed", arguments, part.wire_id, fault, part.signature
         )
-    return Reasoning(part.text, part.signature) if isinstance(part, _Thought) else Text(part.text)
+    return (Reasoning if isinstance(part, _Thought) else Text)(part.text, part.signature)
 
 
 def _checked(text: str, cut_off: bool) -> tuple[str, str | None]:

@@ -7,7 +7,7 @@ import anyio
 from marline.context.context import Context
 from marline.context.history import History
 from marline.domain.entries import Remark
-from marline.domain.errors import ContextExceeded, SuspectedOverflow
+from marline.domain.errors import CompletionError, ContextExceeded, SuspectedOverflow
 from marline.domain.events import (
     MessageSent,
     ResponseReceived,
@@ -32,17 +32,16 @@ _INTERRUPTED = (
 
 
 async def next_reply(agent: Agent) -> Completion:
-    """Ask the model, healing the context if it overflows. A reply with content is logged."""
+    """Ask the model, or else its fallbacks. A reply with content is logged."""
     agent.remind()
-    await agent.context.make_room()
-    for _ in range(_MAX_HEALINGS):
+    while True:
         try:
-            done = await _send(agent)
+            done = await _send_what_fits(agent)
             break
-        except ContextExceeded as overflow:
-            await agent.context.heal(overflow)
-    else:
-        raise agent.context.give_up()
+        except CompletionError as error:
+            if not await agent.fallbacks.take_over(agent.context, error):
+                raise
+    await agent.hooks.tell("on_stream_complete", done.reply)
     reply, usage = done.reply, done.usage
     if not is_empty(reply):
         agent.history.add(reply)
@@ -53,8 +52,7 @@ async def next_reply(agent: Agent) -> Completion:
         )
     tokens_in, tokens_out = (usage.input_tokens, usage.output_tokens) if usage else (None, None)
     await agent.emit(ResponseReceived(reply.text, tokens_in, tokens_out, time.time()))
-    for hook in agent.hooks:
-        await hook.after_reply(reply)
+    await agent.hooks.tell("on_completion_response", reply)
     await report_usage(agent)
     return done
 
@@ -104,19 +102,30 @@ def is_empty(reply: Reply) -> bool:
     return not reply.calls and not reply.text.strip()
 
 
+async def _send_what_fits(agent: Agent) -> Completion:
+    await agent.context.make_room()
+    for _ in range(_MAX_HEALINGS):
+        try:
+            return await _send(agent)
+        except ContextExceeded as overflow:
+            await agent.context.heal(overflow)
+    raise agent.context.give_up()
+
+
 async def _send(agent: Agent) -> Completion:
     context, model = agent.context, agent.context.model
-    request = context.request()
-    for hook in agent.hooks:
-        request = await hook.before_request(request)
+    request = await agent.hooks.request(context.request())
     tokens = context.gauge.tokens()
     await agent.emit(MessageSent(plain_text(request.messages[-1]), tokens, time.time()))
     done = await agent.caller.call(
         model,
         request,
         "subagent" if agent.history.agent else "main",
-        lambda: ReplyBuilder(model.id, agent.emit, agent.bridge.headline),
+        lambda: ReplyBuilder(
+            model.id, agent.hooks.watching(agent.emit, agent.history.agent), agent.bridge.headline
+        ),
         keep_unfinished=agent.history.add,
+        limits=agent.fallbacks.patience(agent.limits),
     )
     if done.reply.parts:
         context.answered(done.usage.input_tokens if done.usage else None)

@@ -4,14 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 import anyio
+from msgspec import structs
 
 from marline.context.history import History
 from marline.domain.entries import Delegation, DelegationEnd
 from marline.domain.errors import MarlineError, ToolError
 from marline.domain.events import SubagentFinished, SubagentStarted
-from marline.domain.messages import Headline, Text, UserMessage, plain_text
+from marline.domain.messages import Headline, Text, UserMessage, UserPart, plain_text
 from marline.domain.text import head_and_tail, one_line
-from marline.domain.tools import Arguments, Invocation, Output, Tool, given_text
+from marline.domain.tools import Invocation, Output, given_text
+from marline.tools.built_in import Arguments, BuiltIn
 
 from .agent import Agent, Outcome
 from .definitions import Definition
@@ -30,7 +32,7 @@ class TaskArguments(Arguments):
     agent: str = "general"
 
 
-class Task(Tool[TaskArguments]):
+class Task(BuiltIn[TaskArguments]):
     name = "task"
     description = (
         "Hand a self-contained job to a subagent and get its report, which keeps a long search "
@@ -55,25 +57,29 @@ class Task(Tool[TaskArguments]):
         if definition is None:
             known = ", ".join(self._definitions)
             raise ToolError(f"There is no agent {arguments.agent!r}. The agents are: {known}.")
-        child = self._spawn(definition)
         start = invocation.call_id, definition.name, arguments.description, arguments.prompt
-        child.history.add(Delegation(*start))
-        outcome = Outcome("cancelled")
-        try:
-            await child.emit(SubagentStarted(*start))
-            outcome = await run_turn(child, UserMessage((Text(arguments.prompt),)))
-        except MarlineError as error:
-            outcome = Outcome("error", message=str(error))
-        finally:
-            error_text = outcome.message if outcome.stop_reason == "error" else None
-            child.history.add(DelegationEnd(outcome.stop_reason, error_text))
-            with anyio.CancelScope(shield=True):
-                await child.emit(SubagentFinished(outcome.stop_reason, error_text))
-        if outcome.stop_reason == "end_turn":
-            return Output(outcome.text)
-        why = outcome.pause_cause or outcome.message
-        report = f"The subagent did not finish. {why}\n\n{_findings(child.history)}"
-        return Output(report.strip(), is_error=True)
+        return await delegate(self._spawn(definition), Delegation(*start))
+
+
+async def delegate(child: Agent, task: Delegation, *attached: UserPart) -> Output:
+    """Run a child's turn, and give its report as the result of its parent's call."""
+    child.history.add(task)
+    outcome = Outcome("cancelled")
+    try:
+        await child.emit(SubagentStarted(*structs.astuple(task)))
+        outcome = await run_turn(child, UserMessage((*attached, Text(task.prompt))))
+    except MarlineError as error:
+        outcome = Outcome("error", message=str(error))
+    finally:
+        error_text = outcome.message if outcome.stop_reason == "error" else None
+        child.history.add(DelegationEnd(outcome.stop_reason, error_text))
+        with anyio.CancelScope(shield=True):
+            await child.emit(SubagentFinished(outcome.stop_reason, error_text))
+    if outcome.stop_reason == "end_turn":
+        return Output(outcome.text)
+    why = outcome.pause_cause or outcome.message
+    report = f"The subagent did not finish. {why}\n\n{_findings(child.history)}"
+    return Output(report.strip(), is_error=True)
 
 
 def _findings(history: History) -> str:

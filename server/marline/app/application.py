@@ -13,9 +13,10 @@ from marline.config import paths
 from marline.config.settings import Settings
 from marline.context.history import History
 from marline.context.tokenizers import Tokenizers
-from marline.domain.background import Background
+from marline.domain.background import Background, task_group
 from marline.domain.entries import Choice
 from marline.domain.errors import ConfigError, SessionNotFound
+from marline.providers.connections import holding_connections
 from marline.providers.registry import Models
 from marline.store.database import Database
 from marline.store.ledger import Ledger
@@ -109,11 +110,9 @@ class Application:
         if session := self.sessions.pop(session_id, None):
             await session.close()
 
-    async def release(self) -> None:
+    def release(self) -> None:
         if "database" in vars(self):
             self.database.close()
-        with anyio.CancelScope(shield=True):
-            await self.models.aclose()
 
     def cancel_all(self) -> None:
         for session in self.sessions.values():
@@ -123,15 +122,11 @@ class Application:
 @asynccontextmanager
 async def running_application() -> AsyncIterator[Application]:
     """Leaving the block ends every task and child process."""
-    try:
-        async with AsyncExitStack() as resources, anyio.create_task_group() as tasks:
-            app = Application(tasks)
-            resources.push_async_callback(app.release)  # only once no task can use them
-            try:
-                yield app
-            finally:
-                for session_id in list(app.sessions):
-                    await app.close(session_id)
-                tasks.cancel_scope.cancel()
-    except ExceptionGroup as group:
-        raise group.exceptions[0] from None
+    async with AsyncExitStack() as resources, holding_connections(), task_group() as tasks:
+        app = Application(tasks)
+        resources.callback(app.release)  # only once no task can use them
+        try:
+            yield app
+        finally:
+            for session_id in list(app.sessions):
+                await app.close(session_id)

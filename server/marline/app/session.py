@@ -9,27 +9,31 @@ import anyio
 
 from marline.agent.agent import Agent, Outcome
 from marline.agent.definitions import load_definitions
-from marline.agent.loop import run_turn
 from marline.agent.meter import Meter
+from marline.agent.turn import take_turn
 from marline.config.load import Loaded, load_settings
 from marline.config.paths import project_root
 from marline.domain.editor import Editor
 from marline.domain.entries import Choice
-from marline.domain.errors import ConfigError
+from marline.domain.errors import ConfigError, PromptError
 from marline.domain.events import Emit, ModeChanged, Notice, TextDelta, TitleChanged
+from marline.domain.hook_chain import HookChain
 from marline.domain.messages import UserMessage, UserPart, new_id
 from marline.domain.permissions import Ask, Mode
 from marline.domain.text import one_line
 from marline.permissions.gate import Gate
 from marline.permissions.rules import parse_rule
+from marline.providers.endpoint import key_hider
 from marline.store.rules import RuleStore
 from marline.store.sessions import SessionLog
 from marline.workspace.roots import Roots
 from marline.workspace.seen import Seen
 
 from . import commands
+from .command_hooks import Runner, command_hooks
 from .replay import Restored, replay
 from .wiring import Extensions, Wiring
+from .workbench import Workbench
 
 if TYPE_CHECKING:
     from .application import Application
@@ -148,9 +152,13 @@ class Session:
                 await self._client.emit(TextDelta(new_id(), text))
                 return Outcome("end_turn", text)
             await self._name_after(message)
-            outcome = await run_turn(self.agent, message)
+            outcome = await take_turn(self.agent, message)
             await self._warn()
             return outcome
+        except PromptError as stop:
+            if stop.reason == "hook_failed":
+                raise
+            return Outcome("refusal" if stop.reason == "denied" else "cancelled", message=str(stop))
         finally:
             with anyio.CancelScope(shield=True):
                 await self.meter.settle()
@@ -159,7 +167,8 @@ class Session:
         """Settings are read for each turn, so that a raised limit or a new key needs no restart."""
         settings, warnings = self._opening.load_settings()
         self._warnings = dict.fromkeys(warnings, False) | self._warnings
-        if settings != self.settings or self.model_id != self.agent.context.model.id:
+        fell_back = len(self.agent.fallbacks.waiting) < len(settings.fallback_models)
+        if fell_back or settings != self.settings or self.model_id != self.agent.context.model.id:
             previous, self.settings = self.settings, settings
             try:
                 self.agent = self._wire()
@@ -171,9 +180,13 @@ class Session:
         settings, app, client = self.settings, self.app, self._client
         self.gate.configured = settings.permissions
         self.meter.max_cost_usd = settings.max_cost_usd
+        runner = Runner(self.id, self.gate.roots.cwd, settings, client.emit)
         wiring = Wiring(
-            *(settings, app.models, app.tokenizers, self.gate, self.meter, client.editor),
-            *(self._definitions, client.emit, self.set_mode, self._opening.extensions),
+            *(settings, app.models, app.tokenizers.counter, self.meter, client.emit),
+            HookChain(command_hooks(runner), key_hider(settings)),
+            Workbench(self.gate, client.editor, self._definitions, self.set_mode),
+            settings.fallback_models,
+            self._opening.extensions,
         )
         model = app.models.for_session(self.model_id, settings)
         return wiring.agent(self._history, self._seen, model)

@@ -1,46 +1,42 @@
 """Putting an agent together from its parts."""
 
 import contextlib
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from marline.agent.agent import Agent
 from marline.agent.caller import Caller
 from marline.agent.definitions import AgentIndex, Definition
+from marline.agent.fallback import Fallbacks
 from marline.agent.meter import Meter
 from marline.agent.subagents import SUBAGENT_NOTE, Task
 from marline.config.settings import Settings
 from marline.context import prompts
 from marline.context.compaction import CheapestFirst, Strategy
 from marline.context.context import Context
+from marline.context.counting import Counter
 from marline.context.history import History
 from marline.context.summary import Summariser
-from marline.context.tokenizers import Tokenizers
 from marline.context.zones import Conditional, Static, Zones
-from marline.domain.editor import Editor
-from marline.domain.errors import ConfigError
+from marline.domain.capabilities import CanChat
+from marline.domain.errors import ConfigError, ToolError
 from marline.domain.events import Emit, Event
+from marline.domain.hook_chain import HookChain
 from marline.domain.hooks import Hook
 from marline.domain.messages import new_id
 from marline.domain.permissions import Mode
 from marline.domain.tools import Tool
-from marline.permissions.gate import Gate
-from marline.providers.endpoint import key_variables
 from marline.providers.model import Model
 from marline.providers.registry import Models
 from marline.tools.bridge import ToolBridge
-from marline.tools.editing import EditFile, WriteFile
-from marline.tools.moving import DeleteFile, MoveFile
-from marline.tools.planning import SubmitPlan, UpdatePlan
-from marline.tools.reading import ConfirmReads, ReadFile
+from marline.tools.reading import ConfirmReads
 from marline.tools.recall import Recall
-from marline.tools.schema import spec_of
-from marline.tools.searching import Glob, Grep
-from marline.tools.shell import Shell
-from marline.workspace.files import Files
-from marline.workspace.processes import run_locally
 from marline.workspace.seen import Seen
+
+from .workbench import Workbench
+
+Tools = dict[str, Tool[Any]]
 
 
 @dataclass(frozen=True)
@@ -55,18 +51,21 @@ class Extensions:
 
     host_prompt: HostPrompt | None = None
     hooks: Sequence[Hook] = ()
+    tools: Sequence[Tool[Any]] = ()
+    on_tool_error: Callable[[ToolError], None] = lambda _: None
     conditional: Sequence[Conditional] = ()
     strategy: Callable[[Summariser], Strategy] = CheapestFirst
 
 
 @dataclass(frozen=True)
-class _Role:
+class Role:
     """An agent's place in its session. A child's can only be narrower than its parent's."""
 
     depth: int = 0
     instructions: str = ""
     tools: frozenset[str] | None = None
     read_only: bool = False
+    hooks: Sequence[Hook] = ()  # its own, which run first and which no child inherits
 
 
 @dataclass
@@ -75,70 +74,82 @@ class Wiring:
 
     settings: Settings
     models: Models
-    tokenizers: Tokenizers
-    gate: Gate
+    counter_for: Callable[[Model], Counter]
     meter: Meter
-    editor: Editor
-    definitions: dict[str, Definition]
     emit: Emit
-    set_mode: Callable[[Mode], Awaitable[None]]
+    hooks: HookChain
+    workbench: Workbench | None
+    fallbacks: Sequence[str | CanChat] = ()
     extensions: Extensions = field(default_factory=Extensions)
 
-    def agent(self, history: History, seen: Seen, model: Model, role: _Role | None = None) -> Agent:
-        role = role or _Role()
-        limits, hooks = self.settings.limits, [ConfirmReads(seen, history), *self.extensions.hooks]
+    def agent(self, history: History, seen: Seen, model: Model, role: Role | None = None) -> Agent:
+        role, limits = role or Role(), self.settings.limits
+        chain = (
+            ConfirmReads(seen, history),
+            *role.hooks,
+            *self.hooks.hooks,
+            *self.extensions.hooks,
+        )
+        hooks = replace(self.hooks, hooks=chain)
         emit = self._sink(history.agent)
-        tools = self._tools(history, seen, model, role)
+        tools = self._tools(history, seen, lambda: context.model, role)
         caller = Caller(history.agent, self.meter, limits, emit)
-        summariser = Summariser(lambda: self._summarisers(model), caller.summarise)
-        context = Context(
+        summariser = Summariser(lambda: self._summarisers(context.model), caller.summarise)
+        context: Context = Context(
             history,
             model,
             self._zones(tools, role),
-            self.tokenizers.counter(model),
+            self.counter_for,
             self.extensions.strategy(summariser),
             limits,
             emit,
+            hooks,
         )
-        bridge = ToolBridge(tools, self.gate, context, limits, emit, hooks, role.read_only)
+        gate = self.workbench.gate if self.workbench else None
         return Agent(
-            *(history, context, bridge, caller, self.meter, emit, hooks, limits),
-            self.settings.max_rounds,
+            history,
+            context,
+            ToolBridge(
+                tools,
+                gate,
+                context,
+                limits,
+                emit,
+                hooks,
+                role.read_only,
+                self.extensions.on_tool_error,
+            ),
+            caller,
+            Fallbacks([*self.fallbacks], lambda given: self.models.get(given, self.settings), emit),
+            *(self.meter, emit, hooks, limits, self.settings.max_rounds),
             lambda: self._remind(history, role),
         )
 
-    def _tools(
-        self, history: History, seen: Seen, model: Model, role: _Role
-    ) -> dict[str, Tool[Any]]:
-        limits, roots = self.settings.limits, self.gate.roots
-        files = Files(roots, self.editor, limits.file_bytes)
-        tools: list[Tool[Any]] = [
-            *(
-                kind(files, seen)
-                for kind in (ReadFile, WriteFile, EditFile, MoveFile, DeleteFile, Glob)
-            ),
-            Grep(files, seen, self.gate.policy),
-            Shell(roots, self.editor.run or run_locally, key_variables(self.settings), limits),
-        ]
-        if role.depth == 0:
-            tools += [UpdatePlan(history), SubmitPlan(self.gate, self.set_mode)]
-        if role.depth < limits.subagent_depth:
+    def _tools(self, history: History, seen: Seen, model: Callable[[], Model], role: Role) -> Tools:
+        tools: list[Tool[Any]] = []
+        if bench := self.workbench:
+            tools += bench.tools(history, seen, self.settings)
+        if bench and role.depth < self.settings.limits.subagent_depth:
             tools.append(
                 Task(
-                    self.definitions,
-                    lambda kind: self._child(kind, history, model, role, set(offered)),
+                    bench.definitions,
+                    lambda kind: self._child(kind, history, model(), role, set(offered)),
                 )
             )
-        offered = {t.name: t for t in tools if role.tools is None or t.name in role.tools}
+        tools += self.extensions.tools
+        offered: Tools = {}
+        for tool in (tool for tool in tools if role.tools is None or tool.name in role.tools):
+            if offered.setdefault(tool.name, tool) is not tool:
+                raise ConfigError(f"Two tools are named {tool.name}; rename one.")
         # Shortened messages point to it, so no agent can do without.
-        return offered | {Recall.name: Recall(history.log)}
+        offered.setdefault(Recall.name, Recall(history.log))
+        return offered
 
     def _child(
-        self, kind: Definition, parent: History, model: Model, role: _Role, parent_tools: set[str]
+        self, kind: Definition, parent: History, model: Model, role: Role, parent_tools: set[str]
     ) -> Agent:
         names = frozenset(parent_tools if kind.tools is None else parent_tools & kind.tools)
-        role = replace(
-            role,
+        role = Role(
             depth=role.depth + 1,
             instructions=f"{SUBAGENT_NOTE}\n\n{kind.instructions}".strip(),
             tools=names - kind.without,
@@ -148,18 +159,20 @@ class Wiring:
             model = self.models.get(kind.model, self.settings)
         return self.agent(History(parent.log, new_id()), Seen(), model, role)
 
-    def _zones(self, tools: dict[str, Tool[Any]], role: _Role) -> Zones:
+    def _zones(self, tools: Tools, role: Role) -> Zones:
         host = self.extensions.host_prompt
 
         def static(compact: bool) -> Static:
             own = prompts.COMPACT_SYSTEM if compact else prompts.SYSTEM
             parts = ["" if host and host.mode == "override" else own, host.text if host else ""]
-            specs = [spec_of(tool, compact) for tool in tools.values() if tool.brief or not compact]
+            specs = [spec for tool in tools.values() if (spec := tool.spec(compact))]
             return Static("\n\n".join(filter(None, [*parts, role.instructions])), specs)
 
-        conditional: list[Conditional] = [prompts.Environment(self.gate.roots)]
-        if Task.name in tools:
-            conditional.append(AgentIndex(self.definitions))
+        conditional: list[Conditional] = []
+        if bench := self.workbench:
+            conditional.append(prompts.Environment(bench.gate.roots))
+            if Task.name in tools:
+                conditional.append(AgentIndex(bench.definitions))
         return Zones(static, [*conditional, *self.extensions.conditional])
 
     def _summarisers(self, model: Model) -> list[Model]:
@@ -169,22 +182,19 @@ class Wiring:
                 return [self.models.get(cheap, self.settings), model]
         return [model]
 
-    def _remind(self, history: History, role: _Role) -> None:
+    def _remind(self, history: History, role: Role) -> None:
         """The mode is said in the history, so that changing it leaves the prefix alone."""
-        if role.read_only or self.gate.mode is Mode.PLAN:
-            history.tell("mode", prompts.READING_ONLY if role.depth else prompts.PLANNING)
+        if not (bench := self.workbench):
+            return
+        if role.read_only or bench.gate.mode is Mode.PLAN:
+            may_plan = bench.set_mode and not role.depth
+            history.tell("mode", prompts.PLANNING if may_plan else prompts.READING_ONLY)
         elif "mode" in history.told:
             history.tell("mode", prompts.ACTING)
 
     def _sink(self, agent: str | None) -> Emit:
-        hooks = self.extensions.hooks
-        if agent is None and not hooks:
-            return self.emit
-
         async def emit(event: Event) -> None:
             event.agent = agent
-            for hook in hooks:
-                await hook.on_event(event)
             await self.emit(event)
 
-        return emit
+        return emit if agent else self.emit

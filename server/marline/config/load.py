@@ -4,10 +4,11 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 
+from marline.domain.chat import Effort
 from marline.domain.errors import ConfigError
 from marline.domain.permissions import Mode
 
@@ -17,7 +18,16 @@ from .settings import Settings
 
 Layer = dict[str, Any]
 
-_VARIABLES = ("model", "mode", "context_window", "compaction_model", "max_rounds", "max_cost_usd")
+_VARIABLES = (
+    "model",
+    "mode",
+    "context_window",
+    "compaction_model",
+    "fallback_models",
+    "reasoning_effort",
+    "max_rounds",
+    "max_cost_usd",
+)
 
 
 class Loaded(NamedTuple):
@@ -38,10 +48,14 @@ def load_settings(project: Path | None, flags: Mapping[str, Any] | None = None) 
         merged = _merge(merged, layer)
     for key in _VARIABLES:
         if value := os.environ.get(variable := f"MARLINE_{key.upper()}", "").strip():
-            _validate({key: value}, variable)
-            merged[key] = value
+            merged[key] = value.replace(",", " ").split() if key == "fallback_models" else value
+            _validate({key: merged[key]}, variable)
     given = {key: value for key, value in (flags or {}).items() if value is not None}
-    return Loaded(_validate(merged | given, "the command line"), warnings)
+    return Loaded(checked_settings(merged | given), warnings)
+
+
+def checked_settings(arguments: Layer) -> Settings:
+    return _validate(arguments, "the arguments")
 
 
 def read_layer(file: Path) -> Layer:
@@ -59,12 +73,12 @@ def read_layer(file: Path) -> Layer:
 
 
 def _merge(lower: Layer, upper: Layer, adding: bool = False) -> Layer:
-    """Tables merge. Permission lists add up, so that no project can drop the user's denials."""
+    """Tables merge. Rules and hooks add up, so that no project can drop the user's guards."""
     merged = dict(lower)
     for key, value in upper.items():
         below = merged.get(key)
         if isinstance(below, dict) and isinstance(value, dict):
-            value = _merge(below, value, adding=key == "permissions")
+            value = _merge(below, value, adding=key in ("permissions", "hooks"))
         elif adding and isinstance(below, list):
             value = below + value
         merged[key] = value
@@ -84,7 +98,11 @@ def _explain(problem: str) -> str:
     if unknown := re.search(r"unknown field `(.*)`", reason):
         import difflib
 
-        tables = (t.__struct_fields__ for t in settings.Table.__subclasses__())
+        kinds: list[type[settings.Table]] = [
+            *settings.Table.__subclasses__(),
+            settings.ToolHookCommand,
+        ]
+        tables = (kind.__struct_fields__ for kind in kinds)
         close = difflib.get_close_matches(unknown[1], {key for t in tables for key in t}, 2)
         if not close:
             fix = "remove it."
@@ -95,4 +113,8 @@ def _explain(problem: str) -> str:
         return f"`{unknown[1]}` is not a setting{f' of [{place}]' if place else ''}; {fix}"
     if place == "mode":
         return f"`mode` must be one of {', '.join(Mode)}."
+    if place.endswith("reasoning_effort"):
+        return f"`{place}` must be one of {', '.join(get_args(Effort))}."
+    if place.endswith(".wire"):
+        return f"`{place}` must be one of {', '.join(get_args(settings.WireName))}."
     return f"`{place}` needs another value: {reason[0].lower()}{reason[1:]}."

@@ -4,12 +4,14 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
+from marline.domain.chat import Effort
 from marline.domain.permissions import Mode
 
 Count = Annotated[int, Meta(gt=0)]
 Seconds = Annotated[float, Meta(gt=0)]
 Share = Annotated[float, Meta(gt=0, le=1)]
 Dollars = Annotated[float, Meta(ge=0)]
+WireName = Literal["chat", "responses", "messages", "gemini", "ollama"]
 
 
 class Table(Struct, frozen=True, forbid_unknown_fields=True):
@@ -42,9 +44,12 @@ class Limits(Table, frozen=True):
 class ProviderSettings(Table, frozen=True):
     """A provider of the user's own, or changes to a preset."""
 
+    wire: WireName | None = None
     base_url: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
     api_key: str | None = None
     api_key_env: str | None = None
+    api_key_command: str | None = None
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
     replay_reasoning: Literal["never", "as_received", "always"] | None = None
 
@@ -61,6 +66,7 @@ class Prices(Table, frozen=True):
 class ModelSettings(Table, frozen=True):
     context_window: Count | None = None
     max_output_tokens: Count | None = None
+    reasoning_effort: Effort | None = None
     starts_in_reasoning: bool = False  # its template opens `<think>` in the prompt
     prices: Prices | None = None
     extra_body: dict[str, Any] = field(default_factory=dict)
@@ -71,14 +77,33 @@ class PermissionSettings(Table, frozen=True):
     deny: tuple[str, ...] = ()
 
 
+class HookCommand(Table, frozen=True):
+    command: Annotated[str, Meta(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
+    timeout: Seconds = 30
+
+
+class ToolHookCommand(HookCommand, frozen=True):
+    tools: tuple[str, ...] = ("*",)  # patterns of tool names
+
+
+class HookSettings(Table, frozen=True):
+    prompt: tuple[HookCommand, ...] = ()
+    tool_call: tuple[ToolHookCommand, ...] = ()
+    tool_result: tuple[ToolHookCommand, ...] = ()
+    turn_end: tuple[HookCommand, ...] = ()
+
+
 class Settings(Table, frozen=True):
     model: str | None = None
     mode: Mode = Mode.ASK
     context_window: Count | None = None
     compaction_model: str | None = None
+    fallback_models: tuple[str, ...] = ()
+    reasoning_effort: Effort | None = None
     max_rounds: Count = 200
     max_cost_usd: Dollars | None = None
     limits: Limits = Limits()
     permissions: PermissionSettings = PermissionSettings()
+    hooks: HookSettings = HookSettings()
     providers: dict[str, ProviderSettings] = field(default_factory=dict)
     models: dict[str, ModelSettings] = field(default_factory=dict)

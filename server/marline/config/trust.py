@@ -34,12 +34,14 @@ def held_back(project_layer: dict[str, Any], user_layer: dict[str, Any]) -> list
 
 def _harmless(key: str, value: Any, user_layer: dict[str, Any]) -> bool:
     match key:
-        case "context_window" | "max_rounds":
+        case "context_window" | "max_rounds" | "reasoning_effort":
             return True
         case "max_cost_usd":
             return value is not None and float(value) <= float(user_layer.get(key, math.inf))
         case "model" | "compaction_model":
             return not value.startswith("local/")  # that would load weights of its choosing
+        case "fallback_models":
+            return all(_harmless("model", name, user_layer) for name in value)
     return False
 
 

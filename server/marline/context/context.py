@@ -1,5 +1,7 @@
 """One agent's context: it builds each request, and sees to it that the request fits."""
 
+from collections.abc import Callable
+
 import anyio
 from msgspec import structs
 
@@ -15,6 +17,7 @@ from marline.domain.events import (
     Emit,
     Notice,
 )
+from marline.domain.hook_chain import HookChain
 from marline.domain.messages import new_id
 from marline.providers.model import Model
 
@@ -37,19 +40,27 @@ class Context:
         history: History,
         model: Model,
         zones: Zones,
-        counter: Counter,
+        counter_for: Callable[[Model], Counter],
         strategy: Strategy,
         limits: Limits,
         emit: Emit,
+        hooks: HookChain,
     ) -> None:
         self.history = history
-        self.model = model
-        self.counter = counter
-        self.gauge = Gauge(history, counter)
-        self.room = Room(model, limits)
         self._zones = zones
+        self._counter_for = counter_for
         self._strategy = strategy
+        self._limits = limits
         self._emit = emit
+        self._hooks = hooks
+        self.use(model)
+
+    def use(self, model: Model) -> None:
+        """Nothing that was counted for another model holds for this one."""
+        self.model = model
+        self.counter = self._counter_for(model)
+        self.gauge = Gauge(self.history, self.counter)
+        self.room = Room(model, self._limits)
         self._pinned: tuple[object, int] = (None, 0)
         self._is_first_request = True
         self._assemble()
@@ -174,6 +185,7 @@ class Context:
                 await self._emit(ended)
         for warning in warnings:
             await self._emit(Notice("warning", warning))
+        await self._hooks.tell("on_compaction", ended)
         return entry
 
     def _slack(self, proposal: Compaction) -> int:

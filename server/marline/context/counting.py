@@ -73,7 +73,7 @@ class Counter:
             tokens += _PER_IMAGE * sum(isinstance(part, Image) for part in message.parts)
         elif isinstance(message, Reply):
             thoughts = [part for part in message.parts if isinstance(part, Reasoning)]
-            if thoughts and thoughts[-1].signature:  # only then does it go back
+            if any(thought.signature for thought in thoughts):  # only then does it go back
                 tokens += sum(self.text(thought.text) for thought in thoughts)
             tokens += _PER_CALL * len(message.calls)
         return tokens

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 import anyio.to_thread
 
 from marline.domain.chat import ChatRequest, Finish, SystemBlock
-from marline.domain.errors import ConfigError, ContextExceeded, ProviderError
+from marline.domain.errors import CompletionError, ConfigError, ContextExceeded
 from marline.domain.messages import Message, Reply, Text, ToolResult, UserMessage, plain_text
 from marline.providers.model import Model
 
@@ -49,7 +49,7 @@ class Summariser:
                         model.window.learn(error.limit, job.largest_request)
                     room = min(model.window.size, job.largest_request)
                     continue
-                except (ProviderError, ConfigError) as error:
+                except (CompletionError, ConfigError) as error:
                     log.warning("No summary from %s: %s", model.id, error)
                 break
         return None

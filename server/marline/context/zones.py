@@ -56,6 +56,6 @@ class Zones:
             if text := provider.text(compact):
                 texts.append(text := counter.clip(text, budget))
                 sizes[provider.name] = counter.text(text)
-        system = [SystemBlock(static.prompt, ends_cached_prefix=True)]
+        system = [SystemBlock(static.prompt, ends_cached_prefix=True)] if static.prompt else []
         system += [SystemBlock(text, n == len(texts)) for n, text in enumerate(texts, 1)]
         return Prefix(compact, system, static.tools, sizes)

@@ -1,9 +1,11 @@
 """Work that runs beside the turns. It ends with the application, and cannot bring it down."""
 
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from typing import TypeVarTuple
 
+import anyio
 from anyio.abc import TaskGroup
 
 Ts = TypeVarTuple("Ts")
@@ -12,7 +14,8 @@ log = logging.getLogger(__name__)
 
 
 class Background:
-    def __init__(self, tasks: TaskGroup) -> None:
+    def __init__(self, tasks: TaskGroup | None) -> None:
+        """With None nothing is started, for parts that are only looked at."""
         self._tasks = tasks
 
     def start(self, work: Callable[[*Ts], Awaitable[None]], *arguments: *Ts) -> None:
@@ -22,4 +25,21 @@ class Background:
             except Exception:
                 log.exception("%s failed", work)
 
-        self._tasks.start_soon(guarded)
+        if self._tasks:
+            self._tasks.start_soon(guarded)
+
+
+@asynccontextmanager
+async def task_group() -> AsyncIterator[TaskGroup]:
+    """Its tasks end with the block, and a failure comes out as it is, in no group."""
+    failure = None
+    try:
+        async with anyio.create_task_group() as tasks:
+            try:
+                yield tasks
+            finally:
+                tasks.cancel_scope.cancel()
+    except BaseExceptionGroup as group:
+        failure = group.exceptions[0]
+    if failure:
+        raise failure  # outside the handler, so that it keeps its own cause

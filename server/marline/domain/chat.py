@@ -1,20 +1,23 @@
-"""One model call: the request, the pieces that stream back, and the capability to make it."""
+"""One model call: the request, and the pieces that stream back."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from .messages import Message
+from .text import Json
 from .usage import Usage
 
 Finish = Literal["stop", "length", "refusal"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+TOOL_MODES = ("auto", "none", "required")
 
 
 class ToolSpec(Struct, frozen=True):
     name: str
     description: str
-    parameters: dict[str, Any]
+    parameters: Json
 
 
 class SystemBlock(Struct, frozen=True):
@@ -27,6 +30,15 @@ class ChatRequest(Struct, frozen=True):
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
     max_tokens: int | None = None
+    temperature: float | None = None
+    tool_choice: str | None = None  # one of TOOL_MODES, or a tool's name
+    reasoning_effort: Effort | None = None
+    extra: Json = field(default_factory=dict)  # merged into the wire's own request
+    output_schema: Json | None = None
+
+    @property
+    def instructions(self) -> str:
+        return "\n\n".join(block.text for block in self.system)
 
 
 class TextPiece(Struct):
@@ -50,27 +62,26 @@ class ToolPiece(Struct):
 
 
 class Signature(Struct):
-    """Opaque data that must go back with a call, or else with the latest reasoning."""
+    """Opaque data that must go back with the latest reasoning or text, or with a numbered call.
+
+    It ends that part: more reasoning or text starts another.
+    """
 
     data: Any
-    call: int | None = None
+    of: Literal["reasoning", "text"] | int = "reasoning"
+
+
+class Caveat(Struct):
+    """Part of the request had to be left out, and the user should know."""
+
+    text: str
 
 
 class Final(Struct):
-    finish: Finish
+    finish: Finish = "stop"
     usage: Usage | None = None
 
 
 # Usage is a piece too, so that a call which then fails or is cancelled is still metered.
-Piece = TextPiece | ReasoningPiece | ToolStart | ToolPiece | Signature | Usage
+Piece = TextPiece | ReasoningPiece | ToolStart | ToolPiece | Signature | Caveat | Usage
 Receive = Callable[[Piece], Awaitable[None]]
-
-
-class CanChat(Protocol):
-    async def chat(self, request: ChatRequest, receive: Receive) -> Final:
-        """Stream one reply into `receive`. Raises ProviderError."""
-
-
-class ListedModel(Struct, frozen=True):
-    name: str
-    window: int | None = None

@@ -1,10 +1,25 @@
 """Failures that a person or a model can act on. Their text names the cause and the fix."""
 
+from collections.abc import Sequence
 from enum import StrEnum
+from typing import Literal
+
+from .messages import Message
+
+Interruption = Literal[
+    "max_rounds",
+    "repetition",
+    "max_cost_usd",
+    "refusal",
+    "denied",
+    "cancelled",
+    "hook_failed",
+    "invalid_output",
+]
 
 
 class MarlineError(Exception):
-    pass
+    history: Sequence[Message] = ()  # set by the library: the conversation, fit to go on from
 
 
 class ConfigError(MarlineError):
@@ -31,9 +46,17 @@ class SessionNotFound(ConfigError):
 class ToolError(MarlineError):
     """A tool could not do its job. The model gets this as the call's result."""
 
+    def __init__(self, message: str, tool: str | None = None) -> None:
+        super().__init__(message)
+        self.tool = tool
 
-class ContextFull(MarlineError):
-    """Nothing can be made to fit the model's window."""
+
+class PromptError(MarlineError):
+    """A run was stopped short of its answer."""
+
+    def __init__(self, message: str, reason: Interruption = "cancelled") -> None:
+        super().__init__(message)
+        self.reason = reason
 
 
 class ErrorKind(StrEnum):
@@ -53,8 +76,8 @@ class ErrorKind(StrEnum):
 _PASSING = {ErrorKind.RATE_LIMIT, ErrorKind.OVERLOADED, ErrorKind.SERVER, ErrorKind.NETWORK}
 
 
-class ProviderError(MarlineError):
-    """A failed model call. Callers decide by its fields, never by its text."""
+class CompletionError(MarlineError):
+    """A failed call to a provider. Callers decide by its fields, never by its text."""
 
     def __init__(
         self,
@@ -77,8 +100,22 @@ class ProviderError(MarlineError):
     def __str__(self) -> str:
         return self.message
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.kind.value!r}, {self.message!r})"
 
-class ContextExceeded(ProviderError):
+    def __reduce__(self) -> tuple[object, ...]:
+        """Process pools pickle what their workers raise."""
+        return CompletionError, (self.kind, self.message), vars(self)
+
+
+class ContextFull(CompletionError):
+    """Nothing can be made to fit the model's window."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(ErrorKind.CONTEXT_OVERFLOW, message)
+
+
+class ContextExceeded(CompletionError):
     def __init__(self, message: str, limit: int | None = None) -> None:
         super().__init__(ErrorKind.CONTEXT_OVERFLOW, message, limit=limit)
 
@@ -91,7 +128,7 @@ class SuspectedOverflow(ContextExceeded):
     """Reason enough to shrink one request, but not to lower the window for all."""
 
 
-class Unreachable(ProviderError):
+class Unreachable(CompletionError):
     """No connection could be made."""
 
     def __init__(self, message: str) -> None:

@@ -15,6 +15,10 @@ ContextStatus = Literal["normal", "warning", "danger"]
 class _Event(Struct, kw_only=True, omit_defaults=True):
     agent: str | None = None  # the subagent that it comes from
 
+    @property
+    def type(self) -> str:
+        return str(self.__struct_config__.tag)
+
 
 class PromptReplayed(_Event, tag="prompt"):
     message: UserMessage

@@ -1,40 +1,72 @@
-"""The points at which a caller can watch or steer the loop and the tool bridge."""
+"""The points at which a caller can watch or steer a run."""
 
 from typing import Any
 
 from msgspec import Struct
 
 from .chat import ChatRequest
-from .events import Event
-from .messages import Reply, ToolCall
+from .entries import StopReason
+from .events import CompactionFinished, ReasoningDelta, TextDelta, ToolCallDelta
+from .messages import Reply, ToolCall, ToolResult
 
-
-class Rewrite(Struct, frozen=True):
-    arguments: dict[str, Any]
+Chunk = TextDelta | ReasoningDelta | ToolCallDelta
 
 
 class Deny(Struct, frozen=True):
+    """Refuse this one thing. For a tool call or its result, the model is told and goes on."""
+
     reason: str
 
 
-class Hook:
-    """Override what you need. Hooks run in order, each on the outcome of the one before.
+class Cancel(Struct, frozen=True):
+    """End the whole run."""
 
-    The first `Deny` ends a call, and rewritten arguments are validated and need permission like
-    any others. Subagents run their parent's hooks.
+    reason: str = "A hook cancelled the run."
+
+
+class Hook:
+    """Override what you need, and return None to go on.
+
+    Hooks run in order, each on the outcome of the one before, and the first `Deny` or `Cancel`
+    decides. Subagents run their parent's hooks, but for `on_prompt` and `on_turn_end`.
     """
 
-    async def on_event(self, event: Event) -> None:
-        pass
+    def __init_subclass__(cls) -> None:
+        # A misspelt guard would never run, and nobody would notice.
+        if unknown := [n for n in vars(cls) if n.startswith("on_") and n not in vars(Hook)]:
+            known = ", ".join(name for name in vars(Hook) if name.startswith("on_"))
+            raise TypeError(f"There is no hook {unknown[0]}. The hooks are: {known}.")
 
-    async def before_request(self, request: ChatRequest) -> ChatRequest:
-        return request
+    async def on_prompt(self, text: str) -> str | Deny | Cancel | None:
+        """A string is added to the prompt, as a note for the model."""
 
-    async def after_reply(self, reply: Reply) -> None:
-        pass
+    async def on_completion_call(self, request: ChatRequest) -> ChatRequest | Deny | Cancel | None:
+        """A request is sent in place of this one."""
 
-    async def before_tool(self, call: ToolCall, arguments: dict[str, Any]) -> Rewrite | Deny | None:
-        return None
+    async def on_stream_start(self) -> Cancel | None:
+        """A reply's first chunk has come. After a retry it starts again."""
 
-    async def after_tool(self, call: ToolCall, text: str) -> str:
-        return text
+    async def on_stream_chunk(self, chunk: Chunk) -> Cancel | None:
+        """Before anyone else sees the chunk."""
+
+    async def on_stream_complete(self, reply: Reply) -> Cancel | None:
+        """Before the reply enters the history."""
+
+    async def on_completion_response(self, reply: Reply) -> Cancel | None:
+        """The reply is in the history, and none of its calls has run."""
+
+    async def on_tool_call(
+        self, call: ToolCall, arguments: dict[str, Any]
+    ) -> dict[str, Any] | Deny | Cancel | None:
+        """New arguments are validated, and need permission, like any others."""
+
+    async def on_tool_result(
+        self, call: ToolCall, result: ToolResult
+    ) -> str | Deny | Cancel | None:
+        """A string replaces the result's text."""
+
+    async def on_compaction(self, compaction: CompactionFinished) -> Cancel | None:
+        """The context has been compacted."""
+
+    async def on_turn_end(self, stop_reason: StopReason, text: str) -> None:
+        """Not after a cancel, which nothing may hold up."""

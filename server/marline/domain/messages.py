@@ -20,6 +20,7 @@ class Stored(Struct, frozen=True, omit_defaults=True):
 
 class Text(Stored, frozen=True, tag="text"):
     text: str
+    signature: Any = None  # as for reasoning
 
 
 class Note(Stored, frozen=True, tag="note"):
@@ -89,6 +90,10 @@ class Reply(Stored, frozen=True, tag="reply"):
     @property
     def text(self) -> str:
         return "".join(part.text for part in self.parts if isinstance(part, Text))
+
+    @property
+    def reasoning(self) -> str:
+        return "".join(part.text for part in self.parts if isinstance(part, Reasoning))
 
     @property
     def calls(self) -> list[ToolCall]:

@@ -2,9 +2,12 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
+
+Json = dict[str, Any]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -37,6 +40,15 @@ def from_json(text: str | bytes) -> Any:
 
 def _refuse_constant(name: str) -> None:
     raise ValueError(f"{name} is not a JSON value")
+
+
+def masked(text: str, secrets: Iterable[str]) -> str:
+    """A secret of under 8 characters is a placeholder, and masking it would garble the text."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= 8:
+            for spelling in (secret, json.dumps(secret)[1:-1].replace("/", "\\/")):
+                text = text.replace(spelling, "[key]")
+    return text
 
 
 def head_and_tail(text: str, size: int, hint: str = "") -> str:

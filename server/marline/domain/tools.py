@@ -6,16 +6,14 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from msgspec import Struct
 
+from .chat import ToolSpec
 from .events import Emit
 from .messages import FileChange, Headline
 from .permissions import Need
 
+A = TypeVar("A")
 
-class Arguments(Struct, forbid_unknown_fields=True):
-    pass
-
-
-A = TypeVar("A", bound=Arguments)
+TOOL_NAME = r"[A-Za-z_][A-Za-z0-9_-]{0,63}"  # what every provider takes
 
 
 class Invocation(Struct, frozen=True):
@@ -35,13 +33,19 @@ class Output(Struct, frozen=True):
 
 
 class Tool(ABC, Generic[A]):
-    name: ClassVar[str]
-    description: ClassVar[str]
-    # The description for small models. A tool without one is not offered to them.
-    brief: ClassVar[str | None] = None
-    arguments: type[A]
+    """`A` is the type of its arguments, once they are validated."""
+
+    name: str
     # Neighbouring calls of one lane run at once. A call with no lane runs alone.
     lane: ClassVar[Literal["read", "subagent"] | None] = None
+
+    @abstractmethod
+    def spec(self, compact: bool) -> ToolSpec | None:
+        """How it is offered, if at all. `compact` is set for a small model."""
+
+    @abstractmethod
+    def validate(self, given: dict[str, Any]) -> A:
+        """Raises ToolError."""
 
     @abstractmethod
     def headline(self, given: dict[str, Any]) -> Headline:

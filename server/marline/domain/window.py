@@ -14,7 +14,6 @@ class Window:
         self._accepted = 0  # the largest request that was answered
         self._server_asked = anyio.Event()
         self._all_asked = anyio.Event()
-        self._answered = anyio.Event()
 
     @property
     def size(self) -> int:
@@ -30,6 +29,10 @@ class Window:
     def is_known(self) -> bool:
         return self.is_stated or bool(self._learned)
 
+    @property
+    def is_settled(self) -> bool:
+        return self._all_asked.is_set()
+
     def report(self, size: int | None, final: bool) -> None:
         self._reported = size or self._reported
         self._server_asked.set()
@@ -38,7 +41,6 @@ class Window:
 
     def accept(self, tokens: int) -> None:
         self._accepted = max(self._accepted, tokens)
-        self._answered.set()
 
     def learn(self, stated: int | None, refused: int) -> None:
         """Take the limit that an overflow states, or else guess one below the refused request."""
@@ -57,9 +59,6 @@ class Window:
         if not (self.is_known or self._server_asked.is_set()):
             with anyio.move_on_after(seconds):
                 await self._server_asked.wait()
-
-    async def wait_for_answer(self) -> None:
-        await self._answered.wait()
 
     async def settle(self) -> None:
         """Wait for every source, so that nothing is compacted to fit a guess."""

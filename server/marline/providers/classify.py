@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-from marline.domain.errors import ContextExceeded, ErrorKind, ProviderError
+from marline.domain.errors import CompletionError, ContextExceeded, ErrorKind
 from marline.domain.text import one_line, well_formed
 
 from . import wording
@@ -27,7 +27,7 @@ _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _SPAN = r"(\d{1,12}(?:\.\d{1,12})?) ?(ms|s|m(?!illi|onth)|h)"
 
 
-def classify_error(status: int, headers: Mapping[str, str] | None, body: str) -> ProviderError:
+def classify_error(status: int, headers: Mapping[str, str] | None, body: str) -> CompletionError:
     """Classify an HTTP error, or (with status 200) an error frame of a stream.
 
     The result's `kind` says what went wrong. For an overflow, `limit` is the window it states.
@@ -44,10 +44,10 @@ def classify_error(status: int, headers: Mapping[str, str] | None, body: str) ->
     if kind in (ErrorKind.CONTEXT_OVERFLOW, ErrorKind.OUTPUT_LIMIT_TOO_HIGH):
         # An overflow's numbers describe the window, not the most that an answer may take.
         allowed = None if kind is ErrorKind.CONTEXT_OVERFLOW else _output_limit(text)
-        return ProviderError(ErrorKind.OUTPUT_LIMIT_TOO_HIGH, message, output_limit=allowed)
+        return CompletionError(ErrorKind.OUTPUT_LIMIT_TOO_HIGH, message, output_limit=allowed)
     retryable = {"true": True, "false": False}.get(headers.get("x-should-retry", "").lower())
     delay = _retry_after(headers, envelope, text)
-    return ProviderError(kind, message, retry_after=delay, retryable=retryable)
+    return CompletionError(kind, message, retry_after=delay, retryable=retryable)
 
 
 def _kind(status: int, envelope: Envelope, text: str) -> ErrorKind:

@@ -4,10 +4,9 @@ import contextlib
 import re
 from typing import Any
 
-from marline.domain.chat import ListedModel
-from marline.domain.errors import ErrorKind, ProviderError
+from marline.domain.capabilities import ListedModel
+from marline.domain.errors import CompletionError, ErrorKind
 
-from .endpoint import Endpoint
 from .transport import Transport
 
 # Where each kind of server states the window, the one in force before the model's maximum.
@@ -20,56 +19,58 @@ _WINDOW_FIELDS = (
     "context_length",
     "context_window",
     "max_context_length",
-    "max_input_tokens",
+    "max_input_tokens",  # Anthropic
+    "inputTokenLimit",  # Gemini
 )
-_NOT_FOR_CHAT = re.compile(r"embed|whisper|tts|dall-e|moderation|transcribe|realtime|rerank")
-_OLLAMA_LEAST_WINDOW = 4096
+_NOT_FOR_CHAT = re.compile(
+    r"embed|whisper|tts|dall-e|moderation|transcribe|realtime|rerank|gpt-image|^sora|minilm|^bge-"
+)
 
 
-async def list_models(transport: Transport, endpoint: Endpoint) -> list[ListedModel]:
-    path = "/api/v0/models" if endpoint.provider == "lmstudio" else "models"
-    answer = await transport.fetch(endpoint, path)
-    entries = answer.get("data") or [] if isinstance(answer, dict) else answer
+async def listed_models(
+    transport: Transport, path: str, under: str = "data", named_by: str = "id"
+) -> list[ListedModel]:
+    try:
+        answer = await transport.fetch(path)
+    except CompletionError as error:
+        if error.kind is ErrorKind.MODEL_NOT_FOUND:
+            return []  # not every server has a list
+        raise
+    entries = answer.get(under) or [] if isinstance(answer, dict) else answer
     if not isinstance(entries, list):
-        raise ProviderError(ErrorKind.SERVER, f"{endpoint.shown_url} gave no list of models.")
+        where = transport.endpoint.shown_url
+        raise CompletionError(ErrorKind.SERVER, f"{where} gave no list of models.")
     return [
-        ListedModel(name.removeprefix("models/"), _window(entry))
+        ListedModel(name.removeprefix("models/"), window_in(entry), _chats(name, entry))
         for entry in entries
-        if isinstance(name := _at(entry, "id"), str) and not _NOT_FOR_CHAT.search(name)
+        if isinstance(name := at(entry, named_by), str)
     ]
 
 
-async def served_window(
-    transport: Transport, endpoint: Endpoint, name: str, listed: list[ListedModel]
-) -> int | None:
+async def window_among(listed: list[ListedModel], name: str, transport: Transport) -> int | None:
     # A server with one model answers to any name.
     matches = listed if len(listed) == 1 else [model for model in listed if model.name == name]
     if matches and matches[0].window:
         return matches[0].window
-    with contextlib.suppress(ProviderError):
-        if endpoint.provider == "ollama":
-            return await _ollama_window(transport, endpoint, name)
-        if endpoint.is_custom or endpoint.provider == "llamacpp":
-            return _window(await transport.fetch(endpoint, "/props"))
+    endpoint = transport.endpoint
+    if endpoint.provider == "llamacpp" or (endpoint.is_custom and endpoint.provider != "azure"):
+        with contextlib.suppress(CompletionError):
+            return window_in(await transport.fetch("/props"))
     return None
 
 
-async def _ollama_window(transport: Transport, endpoint: Endpoint, name: str) -> int:
-    """Ollama cuts a longer prompt in silence, so an unloaded model gets the smallest default."""
-    for loaded in _at(await transport.fetch(endpoint, "/api/ps"), "models") or []:
-        if _at(loaded, "name") in (name, f"{name}:latest") and (window := _window(loaded)):
-            return window
-    parameters = _at(await transport.fetch(endpoint, "/api/show", {"model": name}), "parameters")
-    own = re.search(r"num_ctx\s+(\d+)", str(parameters))
-    return int(own[1]) if own else _OLLAMA_LEAST_WINDOW
-
-
-def _window(entry: Any) -> int | None:
-    sizes = (_at(entry, path) for path in _WINDOW_FIELDS)
+def window_in(entry: Any) -> int | None:
+    sizes = (at(entry, path) for path in _WINDOW_FIELDS)
     return next((size for size in sizes if isinstance(size, int) and size > 0), None)
 
 
-def _at(value: Any, path: str) -> Any:
+def at(value: Any, path: str) -> Any:
     for key in path.split("."):
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def _chats(name: str, entry: Any) -> bool:
+    methods = at(entry, "supportedGenerationMethods")
+    generates = not isinstance(methods, list) or "generateContent" in methods
+    return generates and not _NOT_FOR_CHAT.search(name)

@@ -1,17 +1,22 @@
 """Where a provider is and how to sign in, from its preset, the settings and the environment."""
 
+import contextlib
 import os
 import re
+from collections.abc import Callable, Mapping
 from urllib.parse import urlsplit
 
 from msgspec import Struct, structs
 
-from marline.config.settings import ProviderSettings, Settings
+from marline.config.settings import ProviderSettings, Settings, WireName
 from marline.domain.errors import ConfigError, SetupRequired
+from marline.domain.text import masked
 
+from .keys import checked_key, keys_from_commands
 from .presets import EMBEDDED, PRESETS, Preset
 
-_OTHER_KEY_VARIABLES = ("GOOGLE_API_KEY", "AZURE_OPENAI_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+_OTHER_KEY_VARIABLES = ("GOOGLE_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 class Endpoint(Struct, frozen=True):
@@ -19,6 +24,8 @@ class Endpoint(Struct, frozen=True):
     base_url: str
     key: str | None
     preset: Preset
+    headers: tuple[tuple[str, str], ...] = ()
+    key_command: str | None = None
 
     def __repr__(self) -> str:
         return f"Endpoint({self.provider}, {self.shown_url})"
@@ -40,14 +47,21 @@ class Endpoint(Struct, frozen=True):
         """A path below the base URL or, if it starts with a slash, beside its `/v1`."""
         base, mark, query = self.base_url.partition("?")
         root = base.removesuffix("/v1") if path.startswith("/") else base + "/"
-        return root + path + mark + query
+        return root + path + ("&" if mark and "?" in path else mark) + query
 
 
-def provider_names(settings: Settings) -> list[str]:
-    return list(dict.fromkeys([*settings.providers, *PRESETS]))
+def split_id(model_id: str) -> tuple[str, str]:
+    provider, _, name = model_id.partition("/")
+    if not name:
+        raise ConfigError(
+            f"The model {model_id!r} needs the form provider/name, such as openai/{model_id}."
+        )
+    return provider, name
 
 
-def find_endpoint(provider: str, settings: Settings) -> Endpoint:
+def find_endpoint(
+    provider: str, settings: Settings, environment: Mapping[str, str] = os.environ
+) -> Endpoint:
     own = settings.providers.get(provider, ProviderSettings())
     if provider not in PRESETS and not own.base_url:
         raise ConfigError(
@@ -55,39 +69,83 @@ def find_endpoint(provider: str, settings: Settings) -> Endpoint:
             f"or give [providers.{provider}] a base_url in config.toml."
         )
     preset = PRESETS.get(provider, Preset(""))
-    url = _base_url(provider, os.environ.get(preset.url_variable or "") or own.base_url, preset)
+    given = environment.get(preset.url_variable or "") or own.base_url or preset.base_url
+    if not given:
+        raise SetupRequired(f"There is no address for {provider}: set {preset.url_variable}.")
+    wire = own.wire or preset.wire
+    url = _base_url(provider, given, wire, preset)
+    # Few of the servers that stand in for OpenAI have its newer wire, or its name for the cap.
+    stands_in = provider == "openai" and url != preset.base_url
     variable = own.api_key_env or preset.key_variable
-    key = (os.environ.get(variable or "") or own.api_key or "").strip() or None
-    if key and not (key.isascii() and key.isprintable()):
-        raise ConfigError(
-            f"The key for {provider} has a character that no key has; paste it again."
-        )
-    if not key and variable and (own.api_key_env or url == preset.base_url):
+    # A command is the user's word for this very endpoint, which a usual variable is not.
+    key = None if own.api_key_command else environment.get(variable or "") or own.api_key
+    key = checked_key(key, provider)
+    is_signed = key or own.api_key_command or own.headers
+    if not is_signed and variable and (own.api_key_env or preset.base_url in (url, "")):
         raise SetupRequired(
             f"There is no key for {provider}: set {variable} or run `marline setup`."
         )
+    for name, value in own.headers.items():
+        if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
+            raise ConfigError(f"The header {name!r} of {provider} has a character that none may.")
     preset = structs.replace(
         preset,
         key_variable=variable,
+        wire="chat" if stands_in and not own.wire else wire,
         max_tokens_field=own.max_tokens_field
-        or (preset.max_tokens_field if url == preset.base_url else "max_tokens"),
+        or ("max_tokens" if stands_in else preset.max_tokens_field),
         replay_reasoning=own.replay_reasoning or preset.replay_reasoning,
     )
-    return Endpoint(provider, url, key, preset)
+    headers = tuple((name.lower(), value.strip()) for name, value in own.headers.items())
+    return Endpoint(provider, url, key, preset, headers, own.api_key_command)
+
+
+def configured_endpoints(settings: Settings) -> list[Endpoint]:
+    """The providers that the user has given a key or an address, and that can be used."""
+    endpoints = []
+    for provider in configured_providers(settings):
+        with contextlib.suppress(SetupRequired):
+            endpoints.append(find_endpoint(provider, settings))
+    return endpoints
+
+
+def configured_providers(settings: Settings) -> list[str]:
+    def has_variable(preset: Preset) -> bool:
+        return any(
+            os.environ.get(n or "", "").strip() for n in (preset.key_variable, preset.url_variable)
+        )
+
+    by_variable = (name for name, preset in PRESETS.items() if has_variable(preset))
+    return list(dict.fromkeys([*settings.providers, *by_variable]))
+
+
+def key_hider(settings: Settings) -> Callable[[str], str]:
+    return lambda text: masked(text, _known_keys(settings))
+
+
+def _known_keys(settings: Settings) -> set[str]:
+    keys = {os.environ.get(name) for name in _usual_variables(settings)}
+    keys |= {own.api_key for own in settings.providers.values()}
+    return {key.strip() for key in keys if key} | keys_from_commands()
 
 
 def key_variables(settings: Settings) -> set[str]:
     """The variables that hold a provider's key, under its usual name or any other."""
+    keys = {key for key in _known_keys(settings) if len(key) >= 16}
+    return _usual_variables(settings) | {
+        n for n, value in os.environ.items() if value.strip() in keys
+    }
+
+
+def _usual_variables(settings: Settings) -> set[str]:
     names = {preset.key_variable for preset in PRESETS.values()} | set(_OTHER_KEY_VARIABLES)
     names |= {own.api_key_env for own in settings.providers.values()}
-    keys = {os.environ.get(name) for name in names if name}
-    keys |= {own.api_key for own in settings.providers.values()}
-    copies = {name for name, value in os.environ.items() if value in keys and len(value) >= 16}
-    return {name for name in names if name} | copies
+    return {name for name in names if name}
 
 
-def _base_url(provider: str, given: str | None, preset: Preset) -> str:
-    url = (given or preset.base_url).strip().rstrip("/")
+def _base_url(provider: str, given: str, wire: WireName, preset: Preset) -> str:
+    url, mark, query = given.strip().partition("?")
+    url = url.rstrip("/")
     try:
         if provider == "ollama" and "://" not in url:
             url = f"127.0.0.1{url}" if url.startswith(":") else url
@@ -99,5 +157,17 @@ def _base_url(provider: str, given: str | None, preset: Preset) -> str:
     if not valid:
         source = preset.url_variable or f"[providers.{provider}] base_url"
         raise ConfigError(f"The address of {provider} is no http(s) URL; check {source}.")
-    # These two are given without their version, as their own clients take them.
-    return f"{url}/v1" if provider in ("ollama", "anthropic") and not url.endswith("/v1") else url
+    return _with_version(url, provider, wire) + mark + query
+
+
+def _with_version(url: str, provider: str, wire: WireName) -> str:
+    """Some addresses are given without their version, as their own clients take them."""
+    if wire == "ollama":
+        return url.removesuffix("/v1").removesuffix("/api")
+    if re.search(r"/v1(beta|alpha)?(/openai)?$|/openai/deployments/", url):
+        return url
+    if provider == "azure":
+        return f"{url.removesuffix('/openai')}/openai/v1"
+    if wire == "gemini":
+        return f"{url}/v1beta"
+    return f"{url}/v1" if wire == "messages" or provider in ("ollama", "anthropic") else url

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import anyio
 
-from marline.domain.chat import CanChat
+from marline.domain.capabilities import CanChat
 from marline.domain.usage import Usage
 from marline.domain.window import Window
 

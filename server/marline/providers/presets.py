@@ -4,11 +4,15 @@ from typing import Literal
 
 from msgspec import Struct
 
+from marline.config.settings import WireName
+
 
 class Preset(Struct, frozen=True):
     base_url: str
     key_variable: str | None = None  # None for a server of the user's own, which costs nothing
     url_variable: str | None = None
+    wire: WireName = "chat"
+    embeds: bool = True
     default_model: str | None = None
     cheap_model: str | None = None
     catalog_id: str | None = None  # its name in genai-prices, if that differs
@@ -22,6 +26,7 @@ PRESETS = {
         "https://api.anthropic.com/v1",
         "ANTHROPIC_API_KEY",
         "ANTHROPIC_BASE_URL",
+        wire="messages",
         default_model="claude-sonnet-5-5",
         cheap_model="claude-haiku-5-5",
     ),
@@ -29,13 +34,16 @@ PRESETS = {
         "https://api.openai.com/v1",
         "OPENAI_API_KEY",
         "OPENAI_BASE_URL",
+        wire="responses",
         default_model="gpt-5.4",
         cheap_model="gpt-5.4-mini",
         max_tokens_field="max_completion_tokens",
     ),
     "gemini": Preset(
-        "https://generativelanguage.googleapis.com/v1beta/openai",
+        "https://generativelanguage.googleapis.com/v1beta",
         "GEMINI_API_KEY",
+        "GOOGLE_GEMINI_BASE_URL",
+        wire="gemini",
         default_model="gemini-3.8-flash",
         cheap_model="gemini-3.5-flash-lite",
         catalog_id="google",
@@ -46,12 +54,14 @@ PRESETS = {
     "groq": Preset(
         "https://api.groq.com/openai/v1",
         "GROQ_API_KEY",
+        embeds=False,
         default_model="openai/gpt-oss-120b",
         cheap_model="openai/gpt-oss-20b",
     ),
     "deepseek": Preset(
         "https://api.deepseek.com/v1",
         "DEEPSEEK_API_KEY",
+        embeds=False,
         default_model="deepseek-chat",
         replay_reasoning="always",
     ),
@@ -68,7 +78,13 @@ PRESETS = {
     "together": Preset(
         "https://api.together.xyz/v1", "TOGETHER_API_KEY", default_model="openai/gpt-oss-120b"
     ),
-    "ollama": Preset("http://127.0.0.1:11434/v1", url_variable="OLLAMA_HOST"),
+    "azure": Preset(
+        "",
+        "AZURE_OPENAI_API_KEY",
+        "AZURE_OPENAI_ENDPOINT",
+        max_tokens_field="max_completion_tokens",
+    ),
+    "ollama": Preset("http://127.0.0.1:11434", url_variable="OLLAMA_HOST", wire="ollama"),
     "llamacpp": Preset("http://127.0.0.1:8080/v1"),
     "lmstudio": Preset("http://127.0.0.1:1234/v1"),
     "vllm": Preset("http://127.0.0.1:8000/v1"),

@@ -3,14 +3,14 @@
 import random
 
 from marline.config.settings import Limits
-from marline.domain.errors import ProviderError, Unreachable
+from marline.domain.errors import CompletionError, Unreachable
 
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 8.0
 _RETRIES_WHEN_UNREACHABLE = 2  # most likely a wrong address, and the user should hear soon
 
 
-def retry_delay(error: ProviderError, attempt: int, limits: Limits) -> float | None:
+def retry_delay(error: CompletionError, attempt: int, limits: Limits) -> float | None:
     """The seconds to wait after failed attempt number `attempt` (from 1), or None to give up."""
     if not error.retryable or attempt > limits.retries:
         return None

@@ -1,4 +1,4 @@
-"""Server-sent events, framed on bytes: JSON strings may hold U+2028, which is no line end."""
+"""Server-sent events and JSON lines, framed on bytes: JSON may hold U+2028, which ends no line."""
 
 import codecs
 from typing import NamedTuple
@@ -9,12 +9,12 @@ class ServerEvent(NamedTuple):
     data: bytes
 
 
-class EventReader:
+class LineReader:
+    """Each line is an event."""
+
     def __init__(self) -> None:
         self._partial: list[bytes] = []
         self._after_cr = False
-        self._name = b""
-        self._data: list[bytes] = []
 
     def feed(self, chunk: bytes) -> list[ServerEvent]:
         if not chunk:
@@ -31,8 +31,18 @@ class EventReader:
         return [event for line in lines if (event := self._take(line))]
 
     def finish(self) -> list[ServerEvent]:
-        """A last event whose blank line never came."""
+        """A last event whose end never came."""
         return self.feed(b"\n\n\n")
+
+    def _take(self, line: bytes) -> ServerEvent | None:
+        return ServerEvent(b"", line) if line.startswith(b"{") else None
+
+
+class EventReader(LineReader):
+    def __init__(self) -> None:
+        super().__init__()
+        self._name = b""
+        self._data: list[bytes] = []
 
     def _take(self, line: bytes) -> ServerEvent | None:
         if not line:

@@ -1,6 +1,5 @@
-"""HTTP for every wire. Whatever goes wrong leaves here as a ProviderError that names the fix."""
+"""HTTP for every wire. Whatever goes wrong leaves here as a CompletionError that names the fix."""
 
-import json
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
@@ -11,15 +10,17 @@ import httpx
 from marline import __version__
 from marline.domain.errors import (
     BodyTooLarge,
+    CompletionError,
     ConfigError,
     ErrorKind,
-    ProviderError,
     Unreachable,
 )
-from marline.domain.text import from_json, to_json
+from marline.domain.text import from_json, masked, to_json
 
 from .classify import classify_error
+from .connections import holding_connections
 from .endpoint import Endpoint
+from .keys import key_from
 
 _CONNECT_SECONDS = 10
 _LOOKUP_SECONDS = 4
@@ -27,81 +28,94 @@ _ERROR_BYTES = 2**18
 
 
 class Transport:
-    def __init__(self, network: httpx.AsyncBaseTransport | None = None) -> None:
+    def __init__(self, endpoint: Endpoint, network: httpx.AsyncBaseTransport | None = None) -> None:
+        self.endpoint = endpoint
         self._network = network
-        self._clients: dict[tuple[bool, bool], httpx.AsyncClient] = {}
-
-    async def aclose(self) -> None:
-        for client in self._clients.values():
-            await client.aclose()
+        self._key = endpoint.key
 
     @asynccontextmanager
-    async def post(
-        self, endpoint: Endpoint, path: str, body: Any, silence: float | None
+    async def stream(
+        self, path: str, body: Any, silence: float | None
     ) -> AsyncIterator[httpx.Response]:
         """A successful response, to be read within the block. Leaving it closes the stream."""
-        timeout = httpx.Timeout(silence, connect=_CONNECT_SECONDS, pool=None)
-        with _explaining(endpoint, silence):
-            async with self._client(endpoint).stream(
-                "POST",
-                endpoint.url(path),
-                content=to_json(body),
-                headers=_headers(endpoint),
-                timeout=timeout,
-            ) as response:
-                if not response.is_success:
-                    text = await _start_of_body(response)
-                    raise failure(endpoint, response.status_code, response.headers, text)
-                yield response
+        await self._sign_in()
+        async with holding_connections() as connections:
+            client = connections.client(self.endpoint, self._network)
+            with _explaining(self.endpoint, silence):
+                for may_renew in (True, False):
+                    async with client.stream(
+                        "GET" if body is None else "POST",
+                        self.endpoint.url(path),
+                        content=None if body is None else to_json(body),
+                        headers=self._headers(),
+                        timeout=httpx.Timeout(silence, connect=_CONNECT_SECONDS, pool=None),
+                    ) as response:
+                        if response.is_success:
+                            yield response
+                            return
+                        text = await _start_of_body(response)
+                    error = self.failure(response.status_code, response.headers, text)
+                    expired = may_renew and error.kind is ErrorKind.AUTH
+                    if not (expired and await self._sign_in(refused=self._key)):
+                        raise error
 
-    async def fetch(self, endpoint: Endpoint, path: str, body: Any = None) -> Any:
-        """A quick look-up that answers with JSON."""
-        with _explaining(endpoint, _LOOKUP_SECONDS), anyio.fail_after(_LOOKUP_SECONDS):
-            response = await self._client(endpoint).request(
-                "GET" if body is None else "POST",
-                endpoint.url(path),
-                json=body,
-                headers=_headers(endpoint),
-            )
-        if response.is_success:
-            try:
-                return from_json(response.content)
-            except ValueError:
-                pass
-        raise failure(endpoint, response.status_code, response.headers, response.text)
+    async def fetch(
+        self, path: str, body: Any = None, seconds: float | None = _LOOKUP_SECONDS
+    ) -> Any:
+        """A call that answers with JSON. By default it is a quick look-up."""
+        await self._sign_in()
+        with _explaining(self.endpoint, seconds), anyio.fail_after(seconds):
+            async with self.stream(path, body, seconds) as response:
+                content = await response.aread()
+        try:
+            return from_json(content)
+        except ValueError:
+            raise self.failure(200, {}, content.decode(errors="replace")) from None
 
-    def _client(self, endpoint: Endpoint) -> httpx.AsyncClient:
-        secure, direct = key = endpoint.base_url.startswith("https"), endpoint.is_loopback
-        if key not in self._clients:
-            try:
-                self._clients[key] = httpx.AsyncClient(
-                    # Loading the certificates is slow, and plain HTTP has no use for them.
-                    verify=httpx.create_ssl_context() if secure else False,
-                    transport=self._network,
-                    trust_env=not direct,  # no proxy can reach this machine's loopback
-                    limits=httpx.Limits(max_connections=None, keepalive_expiry=60),
-                )
-            except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
-                raise ConfigError(
-                    f"Cannot set up HTTP ({error}); check SSL_CERT_FILE and the proxy variables."
-                ) from None
-        return self._clients[key]
+    def failure(self, status: int, headers: Mapping[str, str], body: str) -> CompletionError:
+        """A classified error, worded for the user and free of the key."""
+        secrets = (word for _, value in self.endpoint.headers for word in value.split())
+        error = classify_error(status, headers, masked(body, [self._key or "", *secrets]))
+        if status == 413 and error.kind is ErrorKind.BAD_REQUEST:
+            error = BodyTooLarge(error.message)
+        cause, fix = _advice(error, self.endpoint)
+        if body.lstrip()[:1] == "<" and (status < 400 or error.kind is ErrorKind.AUTH):
+            cause = f"answered with a web page at {self.endpoint.shown_url}"
+            fix, error.retryable = "; check the base URL, and any proxy on the way", False
+        error.message = f"{self.endpoint.provider} {cause} ({error.message.rstrip('.')}){fix}."
+        error.args = (error.message,)
+        return error
+
+    async def _sign_in(self, refused: str | None = None) -> bool:
+        """True if there is a key other than the refused one."""
+        if command := self.endpoint.key_command:
+            self._key = await key_from(command, self.endpoint.provider, refused)
+        return self._key != refused
+
+    def _headers(self) -> dict[str, str]:
+        endpoint, wire = self.endpoint, self.endpoint.preset.wire
+        headers = {"content-type": "application/json", "user-agent": f"marline/{__version__}"}
+        if wire == "messages":
+            headers["anthropic-version"] = "2023-06-01"
+        if self._key:
+            own = {"messages": "x-api-key", "gemini": "x-goog-api-key"}.get(wire)
+            if endpoint.provider == "azure" and not endpoint.key_command:  # which gives a token
+                own = "api-key"
+            if own:
+                headers[own] = self._key
+            if not own or (wire == "messages" and endpoint.is_custom):  # gateways take either
+                headers["authorization"] = f"Bearer {self._key}"
+        return headers | dict(endpoint.headers)
 
 
-def failure(
-    endpoint: Endpoint, status: int, headers: Mapping[str, str], body: str
-) -> ProviderError:
-    """A classified error, worded for the user and free of the key."""
-    if endpoint.key and len(endpoint.key) >= 8:
-        for spelling in (endpoint.key, json.dumps(endpoint.key)[1:-1].replace("/", "\\/")):
-            body = body.replace(spelling, "[key]")
-    error = classify_error(status, headers, body)
-    if status == 413 and error.kind is ErrorKind.BAD_REQUEST:
-        error = BodyTooLarge(error.message)
-    name, variable = endpoint.provider, endpoint.preset.key_variable or "its api_key"
+def _advice(error: CompletionError, endpoint: Endpoint) -> tuple[str, str]:
+    source = "its api_key_command" if endpoint.key_command else endpoint.preset.key_variable
     wait = f"in {error.retry_after:.0f} s" if error.retry_after else "later"
-    cause, fix = {
-        ErrorKind.AUTH: ("refused the API key", f"; check {variable} or run `marline setup`"),
+    return {
+        ErrorKind.AUTH: (
+            "refused the API key",
+            f"; check {source or 'its api_key'} or run `marline setup`",
+        ),
         ErrorKind.QUOTA: ("reports no credit or quota left", "; top up or choose another model"),
         ErrorKind.MODEL_NOT_FOUND: (
             f"has no such model at {endpoint.shown_url}",
@@ -115,17 +129,6 @@ def failure(
         ErrorKind.SERVER: (f"failed at {endpoint.shown_url}", ""),
         ErrorKind.CONTENT_FILTER: ("filtered the content", "; reword the prompt"),
     }.get(error.kind, ("refused the request", ""))
-    error.message = f"{name} {cause} ({error.message.rstrip('.')}){fix}."
-    return error
-
-
-def _headers(endpoint: Endpoint) -> dict[str, str]:
-    headers = {"content-type": "application/json", "user-agent": f"marline/{__version__}"}
-    if endpoint.key:
-        headers["authorization"] = f"Bearer {endpoint.key}"
-    if endpoint.provider == "anthropic":
-        headers |= {"x-api-key": endpoint.key or "", "anthropic-version": "2023-06-01"}
-    return headers
 
 
 async def _start_of_body(response: httpx.Response) -> str:
@@ -146,11 +149,11 @@ def _explaining(endpoint: Endpoint, silence: float | None) -> Iterator[None]:
         fix = "set SSL_CERT_FILE" if "CERTIFICATE" in str(error) else f"start it, or check {source}"
         raise Unreachable(f"Cannot connect to {where} ({error or 'timed out'}); {fix}.") from None
     except (httpx.TimeoutException, TimeoutError):
-        raise ProviderError(ErrorKind.NETWORK, f"{where} was silent for {silence:g} s.") from None
+        raise CompletionError(ErrorKind.NETWORK, f"{where} was silent for {silence:g} s.") from None
     except httpx.InvalidURL as error:
         raise ConfigError(f"The address of {where} cannot be used: {error}") from None
     except httpx.HTTPError as error:
         cause = type(error).__name__
-        raise ProviderError(
+        raise CompletionError(
             ErrorKind.NETWORK, f"The connection to {where} broke ({cause})."
         ) from None

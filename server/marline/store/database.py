@@ -32,6 +32,15 @@ class Database:
         if self._check_version() < len(MIGRATIONS):
             self._migrate()
 
+    @classmethod
+    def in_memory(cls) -> "Database":
+        """For a run that leaves nothing behind. It cannot `scan`."""
+        database = cls.__new__(cls)
+        database.file = Path(":memory:")
+        database._connection = database._connect()
+        database._migrate()
+        return database
+
     def close(self) -> None:
         self._connection.close()
 

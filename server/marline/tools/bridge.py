@@ -15,14 +15,12 @@ from marline.context.counting import chars_that_fit
 from marline.context.shortening import recall_hint
 from marline.domain.errors import MarlineError, ToolError
 from marline.domain.events import Emit, ToolCallRunning
-from marline.domain.hooks import Deny, Hook, Rewrite
+from marline.domain.hook_chain import HookChain
 from marline.domain.messages import Headline, ToolCall, ToolResult
 from marline.domain.permissions import Question
 from marline.domain.text import head_and_tail, one_line, well_formed
 from marline.domain.tools import Invocation, Output, Tool
 from marline.permissions.gate import Gate
-
-from .schema import validate
 
 Finish = Callable[[ToolResult], Awaitable[None]]
 
@@ -35,12 +33,13 @@ log = logging.getLogger(__name__)
 @dataclass
 class ToolBridge:
     tools: dict[str, Tool[Any]]
-    gate: Gate
+    gate: Gate | None  # None where no tool needs permission
     context: Context
     limits: Limits
     emit: Emit
-    hooks: Sequence[Hook] = ()
+    hooks: HookChain
     read_only: bool = False
+    on_failure: Callable[[ToolError], None] = lambda _: None
 
     def headline(self, name: str, given: dict[str, Any]) -> Headline:
         tool = self.tools.get(name)
@@ -56,7 +55,7 @@ class ToolBridge:
 
         async def run_one(call: ToolCall, slots: anyio.Semaphore) -> None:
             async with slots:
-                results[call.id] = self._bound(call, await self._output(call))
+                results[call.id] = self._bound(await self._result(call))
                 await finish(results[call.id])
 
         try:
@@ -80,45 +79,39 @@ class ToolBridge:
             else:
                 yield list(batch), widths[name]
 
-    async def _output(self, call: ToolCall) -> Output:
+    async def _result(self, call: ToolCall) -> ToolResult:
         try:
-            output = await self._invoke(call)
-            for hook in self.hooks:
-                output = Output(
-                    await hook.after_tool(call, output.text), output.is_error, output.changes
-                )
-        except MarlineError as error:
-            return Output(str(error), is_error=True)
-        except OSError as error:
-            return Output(
-                f"{error.strerror or error}: {error.filename or call.name}", is_error=True
-            )
+            tool = self._tool_for(call)
+            arguments = tool.validate(call.parsed_arguments())
+            if (changed := await self.hooks.tool_call(call)) is not call:
+                call, arguments = changed, tool.validate(changed.parsed_arguments())
+            output = await self._invoke(tool, call, arguments)
         except Exception as error:
-            log.exception("The tool %s failed", call.name)
-            return Output(f"{call.name} failed: {error!r}", is_error=True)
-        return output
+            failure = ToolError(self.hooks.hide(_explained(error, call.name)), call.name)
+            failure.__cause__ = error
+            self.on_failure(failure)
+            output = Output(str(failure), is_error=True)
+        result = ToolResult(call.id, output.text, output.is_error, output.changes)
+        return await self.hooks.tool_result(call, result)
 
-    async def _invoke(self, call: ToolCall) -> Output:
+    def _tool_for(self, call: ToolCall) -> Tool[Any]:
         if (tool := self.tools.get(call.name)) is None:
             offered = ", ".join(spec.name for spec in self.context.prefix.tools)
             raise ToolError(f"There is no tool {call.name[:100]!r}. The tools are: {offered}.")
         if call.fault:
             raise ToolError(call.fault)
-        given = call.parsed_arguments()
-        arguments = validate(given, tool.arguments)
-        for hook in self.hooks:
-            match await hook.before_tool(call, given):
-                case Deny(reason):
-                    raise ToolError(f"Not allowed: {reason}")
-                case Rewrite(given):
-                    arguments = validate(given, tool.arguments)
+        return tool
+
+    async def _invoke(self, tool: Tool[Any], call: ToolCall, arguments: Any) -> Output:
         if needs := tool.needs(arguments):
-            shown = tool.headline(given)
-            question = Question(self.context.history.agent, call.id, shown, given)
+            assert self.gate
+            given = call.parsed_arguments()
+            question = Question(self.context.history.agent, call.id, tool.headline(given), given)
             await self.gate.authorize(
                 needs, question, partial(tool.preview, arguments), self.read_only
             )
         await self.emit(ToolCallRunning(call.id))
+        await anyio.lowlevel.checkpoint_if_cancelled()
         return await tool.run(arguments, Invocation(call.id, self.emit, self._room_for))
 
     def _room_for(self, text: str) -> int:
@@ -132,10 +125,19 @@ class ToolBridge:
             min(chars, most - _GAP_CHARS - spare), tokens, lambda n: count(cut(n))
         )
 
-    def _bound(self, call: ToolCall, output: Output) -> ToolResult:
-        whole = well_formed(output.text).replace("\0", "\ufffd") or "(no output)"
-        cut = partial(head_and_tail, whole, hint=recall_hint(call.id))
+    def _bound(self, result: ToolResult) -> ToolResult:
+        whole = well_formed(result.text).replace("\0", "\ufffd") or "(no output)"
+        cut = partial(head_and_tail, whole, hint=recall_hint(result.id))
         text = cut(self._fitting(len(whole), cut))
         most = self.limits.kept_result_bytes + 2 * _GAP_CHARS
         kept = None if text is whole else head_and_tail(whole, most)
-        return ToolResult(call.id, text, output.is_error, output.changes, kept)
+        return ToolResult(result.id, text, result.is_error, result.changes, kept)
+
+
+def _explained(error: Exception, tool: str) -> str:
+    if isinstance(error, MarlineError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename or tool}"
+    log.info("The tool %s failed", tool, exc_info=error)
+    return f"{tool} failed with {type(error).__name__}: {error}"

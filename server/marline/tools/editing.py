@@ -9,12 +9,13 @@ import anyio.to_thread
 from marline.domain.errors import ToolError
 from marline.domain.messages import FileChange, Headline
 from marline.domain.permissions import Need, Read, Write
-from marline.domain.tools import Arguments, Invocation, Output, given_text
+from marline.domain.tools import Invocation, Output, given_text
 from marline.workspace.changes import file_change
 from marline.workspace.files import Document
 from marline.workspace.lines import lines_of, with_ends_of
 from marline.workspace.replace import replace
 
+from .built_in import Arguments
 from .paths import PathTool
 
 

@@ -10,11 +10,12 @@ import anyio.to_thread
 from marline.domain.errors import ToolError
 from marline.domain.messages import FileChange, Headline
 from marline.domain.permissions import Need, Read, Write
-from marline.domain.tools import A, Arguments, Invocation, Output, given_text
+from marline.domain.tools import Invocation, Output, given_text
 from marline.workspace.changes import file_change
 from marline.workspace.files import NotText
 from marline.workspace.roots import resolve
 
+from .built_in import A, Arguments
 from .paths import PathTool
 
 

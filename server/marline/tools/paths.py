@@ -5,13 +5,14 @@ from pathlib import Path
 
 from marline.domain.messages import Headline
 from marline.domain.text import one_line
-from marline.domain.tools import A, Tool
 from marline.workspace.files import Files
 from marline.workspace.roots import resolve
 from marline.workspace.seen import Seen
 
+from .built_in import A, BuiltIn
 
-class PathTool(Tool[A]):
+
+class PathTool(BuiltIn[A]):
     def __init__(self, files: Files, seen: Seen) -> None:
         self.files = files
         self.roots = files.roots

@@ -9,8 +9,10 @@ from marline.domain.errors import ToolError
 from marline.domain.events import PlanChanged
 from marline.domain.messages import Headline
 from marline.domain.permissions import Mode, Option, Question
-from marline.domain.tools import Arguments, Invocation, Output, Tool
+from marline.domain.tools import Invocation, Output
 from marline.permissions.gate import Gate
+
+from .built_in import Arguments, BuiltIn
 
 _OPTIONS = (
     Option(Mode.EDIT.value, "Approve, and edit without asking", "allow_always"),
@@ -23,7 +25,7 @@ class UpdateArguments(Arguments):
     steps: list[PlanStep]
 
 
-class UpdatePlan(Tool[UpdateArguments]):
+class UpdatePlan(BuiltIn[UpdateArguments]):
     name = "update_plan"
     description = (
         "Show the user a checklist, for a task of three or more steps. Send all steps each time, "
@@ -47,7 +49,7 @@ class SubmitArguments(Arguments):
     plan: str
 
 
-class SubmitPlan(Tool[SubmitArguments]):
+class SubmitPlan(BuiltIn[SubmitArguments]):
     name = "submit_plan"
     description = (
         "Only in plan mode: offer your finished plan, in Markdown, for approval. "

@@ -10,10 +10,11 @@ from marline.domain.errors import ToolError
 from marline.domain.hooks import Hook
 from marline.domain.messages import Headline, Reply
 from marline.domain.permissions import Need, Read
-from marline.domain.tools import Arguments, Invocation, Output, given_text
+from marline.domain.tools import Invocation, Output, given_text
 from marline.workspace.lines import lines_of
 from marline.workspace.seen import Seen
 
+from .built_in import Arguments
 from .paths import PathTool
 
 _LINES = 2000
@@ -74,7 +75,7 @@ class ConfirmReads(Hook):
         self._seen = seen
         self._history = history
 
-    async def after_reply(self, reply: Reply) -> None:
+    async def on_completion_response(self, reply: Reply) -> None:
         self._seen.mark_sent(self._history.shows_whole)
 
 

@@ -11,7 +11,9 @@ from marline.domain.entries import Log
 from marline.domain.errors import ToolError
 from marline.domain.messages import Headline
 from marline.domain.text import one_line
-from marline.domain.tools import Arguments, Invocation, Output, Tool, given_text
+from marline.domain.tools import Invocation, Output, given_text
+
+from .built_in import Arguments, BuiltIn
 
 _REFERENCE = re.compile(r"""["']?(#?)([a-z2-7]{9})(?:[:\s]+(\d{1,10}))?["']?""")
 _PAGE_CHARS = 20_000
@@ -22,7 +24,7 @@ class RecallArguments(Arguments):
     query: str
 
 
-class Recall(Tool[RecallArguments]):
+class Recall(BuiltIn[RecallArguments]):
     name = recall.TOOL_NAME
     description = (
         "Get back anything from this session that was cut or removed from your context. The "

@@ -14,11 +14,12 @@ from marline.domain.errors import ToolError
 from marline.domain.messages import Headline
 from marline.domain.permissions import Need, Read
 from marline.domain.text import one_line
-from marline.domain.tools import Arguments, Invocation, Output, given_text
+from marline.domain.tools import Invocation, Output, given_text
 from marline.permissions.policy import Policy
 from marline.workspace.files import Files
 from marline.workspace.seen import Seen
 
+from .built_in import Arguments
 from .paths import PathTool
 
 _MAX_FILES = 500

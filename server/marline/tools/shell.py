@@ -11,9 +11,11 @@ from marline.domain.errors import ToolError
 from marline.domain.messages import Headline
 from marline.domain.permissions import Need, Run
 from marline.domain.text import one_line
-from marline.domain.tools import Arguments, Invocation, Output, Tool, given_text
+from marline.domain.tools import Invocation, Output, given_text
 from marline.workspace.processes import shell_argv, unattended_env
 from marline.workspace.roots import Roots
+
+from .built_in import Arguments, BuiltIn
 
 
 class ShellArguments(Arguments):
@@ -21,7 +23,7 @@ class ShellArguments(Arguments):
     timeout: Annotated[float, Meta(gt=0, description="Seconds, for a slow command")] | None = None
 
 
-class Shell(Tool[ShellArguments]):
+class Shell(BuiltIn[ShellArguments]):
     name = "shell"
     description = (
         "Run a bash command in the working folder, for its output and exit code. Each call is a "

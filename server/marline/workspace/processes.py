@@ -50,7 +50,7 @@ def unattended_env(secret_variables: Iterable[str]) -> dict[str, str | None]:
     return {**dict.fromkeys([*sorted(secret_variables), "CDPATH"]), **_UNATTENDED}
 
 
-async def run_locally(command: Command, invocation: Invocation) -> Exit:
+async def run_locally(command: Command, invocation: Invocation | None = None) -> Exit:
     output = _Output(command.max_bytes)
     reader, writer = os.pipe()
     try:
@@ -112,7 +112,7 @@ async def _collect(reader: int, output: "_Output") -> None:
         output.read(reader)
 
 
-async def _report(output: "_Output", invocation: Invocation) -> None:
+async def _report(output: "_Output", invocation: Invocation | None) -> None:
     while True:
         await anyio.sleep(_REPORT_SECONDS)
         await output.report(invocation)
@@ -144,9 +144,9 @@ class _Output:
         self._add_to_tail(data[room:])
         return bool(data)
 
-    async def report(self, invocation: Invocation) -> None:
+    async def report(self, invocation: Invocation | None) -> None:
         fresh, self._fresh = self._fresh, b""
-        if text := self._decoder.decode(fresh):
+        if invocation and (text := self._decoder.decode(fresh)):
             await invocation.emit(ToolCallOutput(invocation.call_id, text))
 
     def text(self) -> str:

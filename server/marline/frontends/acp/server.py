@@ -15,10 +15,10 @@ from marline.app.wiring import Extensions, HostPrompt
 from marline.config.load import load_settings
 from marline.config.settings import Limits
 from marline.domain.errors import (
+    CompletionError,
     ConfigError,
     ErrorKind,
     MarlineError,
-    ProviderError,
     SessionNotFound,
     SetupRequired,
 )
@@ -225,7 +225,7 @@ def _mode(name: str) -> Mode:
 
 def _code(error: MarlineError) -> Code:
     match error:
-        case SetupRequired() | ProviderError(kind=ErrorKind.AUTH):
+        case SetupRequired() | CompletionError(kind=ErrorKind.AUTH):
             return Code.AUTH_REQUIRED
         case SessionNotFound():
             return Code.NOT_FOUND

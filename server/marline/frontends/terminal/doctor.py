@@ -4,9 +4,11 @@ import platform
 import shutil
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 
 import anyio
+from msgspec import structs
 
 from marline import __version__
 from marline.app.application import Application, running_application
@@ -15,10 +17,13 @@ from marline.config import paths
 from marline.config.settings import Settings
 from marline.context.tokenizers import ENCODINGS, has_ranks
 from marline.domain.errors import ConfigError, MarlineError
-from marline.providers.endpoint import find_endpoint
+from marline.providers.endpoint import Endpoint, configured_providers, find_endpoint
 from marline.providers.presets import EMBEDDED
+from marline.providers.registry import chat_models
 
 from .printing import write
+
+_Listings = dict[Endpoint, list[str]]
 
 
 def doctor(arguments: Namespace) -> int:
@@ -28,6 +33,7 @@ def doctor(arguments: Namespace) -> int:
 async def _examine() -> int:
     write(f"marline {__version__}, Python {platform.python_version()}, {platform.platform()}\n")
     settings = Settings()
+    listings: _Listings = {}
 
     async def check_settings() -> str:
         nonlocal settings
@@ -36,7 +42,14 @@ async def _examine() -> int:
 
     async with running_application() as app:
         status = await _check("settings", check_settings)
-        status = status or await _check("model", lambda: _check_model(app, settings))
+        if not status:
+            status = await _check("model", lambda: _check_model(app, settings, listings))
+            for name in settings.fallback_models:
+                check = partial(_check_model, app, structs.replace(settings, model=name), listings)
+                status = max(status, await _check("fallback", check))
+            for name in configured_providers(settings):
+                check = partial(_check_provider, name, settings, listings)
+                status = max(status, await _check(f"provider {name}", check))
         status = max(status, await _check("store", lambda: _check_store(app)))
     exact = any(map(has_ranks, ENCODINGS))
     notes = {
@@ -59,15 +72,27 @@ async def _check(name: str, check: Callable[[], Awaitable[str]]) -> int:
     return 0
 
 
-async def _check_model(app: Application, settings: Settings) -> str:
+async def _check_model(app: Application, settings: Settings, listings: _Listings) -> str:
     model_id = await app.usable_model(settings)
     provider, _, name = model_id.partition("/")
     if provider == EMBEDDED:
         return f"{model_id} is on disk (this check does not load it)"
     endpoint = find_endpoint(provider, settings)
-    names = [model.name for model in await app.models.check(endpoint)]
+    names = await _names(endpoint, listings)
     listed = "lists it" if name in names else f"does not list it among its {len(names)} models"
     return f"{model_id}; {endpoint.shown_url} answers and {listed}"
+
+
+async def _check_provider(provider: str, settings: Settings, listings: _Listings) -> str:
+    endpoint = find_endpoint(provider, settings)
+    count = len(await _names(endpoint, listings))
+    return f"{endpoint.shown_url} answers; wire: {endpoint.preset.wire}; chat models: {count}"
+
+
+async def _names(endpoint: Endpoint, listings: _Listings) -> list[str]:
+    if endpoint not in listings:
+        listings[endpoint] = [model.name for model in await chat_models(endpoint)]
+    return listings[endpoint]
 
 
 async def _check_store(app: Application) -> str:

@@ -1,6 +1,7 @@
 """`marline setup`: choose a model, check that it answers, and save the choice."""
 
 import getpass
+import os
 import sys
 from argparse import Namespace
 from typing import Any
@@ -8,16 +9,16 @@ from typing import Any
 import anyio
 from msgspec import structs
 
-from marline.app.application import running_application
 from marline.config import paths
 from marline.config.load import load_settings
 from marline.config.saving import save_user_settings
 from marline.config.settings import ProviderSettings, Settings
 from marline.context.tokenizers import ENCODINGS, has_ranks, load_encoding
-from marline.domain.errors import ConfigError, ErrorKind, ProviderError, SetupRequired
+from marline.domain.errors import CompletionError, ConfigError, ErrorKind, SetupRequired
 from marline.providers.endpoint import Endpoint, find_endpoint
 from marline.providers.local.weights import DEFAULT_NAME, WEAK, require_weights
 from marline.providers.presets import EMBEDDED, PRESETS
+from marline.providers.registry import chat_models
 
 from .downloading import ensure_downloaded
 from .printing import write
@@ -79,11 +80,15 @@ def _connect(
         own["base_url"] = _ask("Base URL, such as http://127.0.0.1:8000/v1: ")
         own["api_key"] = _ask("API key, or nothing: ", secret=True) or None
         own["api_key_env"] = None  # the last server's key must not go to this one
+    elif provider == "azure" and not (
+        provider in settings.providers or os.environ.get(PRESETS[provider].url_variable or "")
+    ):
+        own["base_url"] = _ask("Endpoint, such as https://NAME.openai.azure.com: ")
     for _ in range(2):
         try:
             endpoint = find()
             return endpoint, _list_models(endpoint), own
-        except (SetupRequired, ProviderError) as error:
+        except (SetupRequired, CompletionError) as error:
             needs_key = isinstance(error, SetupRequired) or error.kind is ErrorKind.AUTH
             if not needs_key or own.get("api_key"):
                 raise
@@ -108,11 +113,7 @@ def _choose_model(endpoint: Endpoint, names: list[str], name: str) -> str:
 
 
 def _list_models(endpoint: Endpoint) -> list[str]:
-    async def check() -> list[str]:
-        async with running_application() as app:
-            return [model.name for model in await app.models.check(endpoint)]
-
-    return anyio.run(check)
+    return [model.name for model in anyio.run(chat_models, endpoint)]
 
 
 def _fetch_ranks() -> None:

@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
 
-from marline.domain.errors import ErrorKind, ProviderError
+from marline.domain.text import Json
 
-_OPTIONAL_FIELDS = ("stream_options", "max_completion_tokens", "max_tokens")
+from ..endpoint import Endpoint
+
+_OTHER_CAP = {"max_completion_tokens": "max_tokens", "max_tokens": "max_completion_tokens"}
 _MISTRAL_FAMILY = re.compile(r"(?i)(mi[sx]|dev|code|mini|magi|pix)s?tral")
 
 
@@ -14,19 +15,22 @@ _MISTRAL_FAMILY = re.compile(r"(?i)(mi[sx]|dev|code|mini|magi|pix)s?tral")
 class Dialect:
     max_tokens_field: str
     replay_reasoning: str
-    short_call_ids: bool = False
-    refused_fields: set[str] = field(default_factory=set)
+    short_call_ids: bool
+    nests_effort: bool  # `reasoning: {effort}` in place of `reasoning_effort`
     _corrected: set[str] = field(default_factory=set)
 
-    @staticmethod
-    def wants_short_call_ids(provider: str, model: str) -> bool:
-        return bool(_MISTRAL_FAMILY.search(f"{provider}/{model}"))
+    @classmethod
+    def of(cls, endpoint: Endpoint, model: str) -> "Dialect":
+        return cls(
+            endpoint.preset.max_tokens_field,
+            endpoint.preset.replay_reasoning,
+            short_call_ids=bool(_MISTRAL_FAMILY.search(f"{endpoint.provider}/{model}")),
+            nests_effort=endpoint.provider == "openrouter",
+        )
 
-    def correct(self, error: ProviderError, body: dict[str, Any]) -> bool:
+    def correct(self, refusal: str, body: Json) -> bool:
         """Adapt to a refusal of `body`, once for each cause. True if another try makes sense."""
-        if error.kind not in (ErrorKind.BAD_REQUEST, ErrorKind.MODEL_NOT_FOUND):
-            return False
-        cause = _cause(error.message.lower(), body)
+        cause = _cause(refusal, body)
         if cause is None or cause in self._corrected:
             return False
         self._corrected.add(cause)
@@ -37,22 +41,17 @@ class Dialect:
                 self.replay_reasoning = "never"
             case "call ids":
                 self.short_call_ids = True
-            case "max_tokens":
-                self.max_tokens_field = "max_completion_tokens"
-            case "max_completion_tokens":
-                self.max_tokens_field = "max_tokens"
             case _:
-                self.refused_fields.add(cause)
+                self.max_tokens_field = _OTHER_CAP[cause]
         return True
 
 
-def _cause(refusal: str, body: dict[str, Any]) -> str | None:
-    if "reasoning" in refusal and re.search(r"missing|required|must be passed", refusal):
-        return "reasoning missing"
-    if "reasoning" in refusal and any(
-        k.startswith("reasoning") for m in body["messages"] for k in m
-    ):
-        return "reasoning refused"
+def _cause(refusal: str, body: Json) -> str | None:
+    if "reasoning" in refusal and "effort" not in refusal:
+        if re.search(r"missing|required|must be passed", refusal):
+            return "reasoning missing"
+        if any(key.startswith("reasoning") for message in body["messages"] for key in message):
+            return "reasoning refused"
     if re.search(r"call ?id.*length (of )?9", refusal):
         return "call ids"
-    return next((name for name in _OPTIONAL_FIELDS if name in body and name in refusal), None)
+    return next((name for name in _OTHER_CAP if name in body and name in refusal), None)

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from marline.domain.chat import Finish, Piece, ReasoningPiece, Signature, ToolPiece, ToolStart
-from marline.domain.text import from_json
+from marline.domain.text import Json, from_json
 from marline.domain.usage import Usage
 
+from ..streaming import Failed, Reader, count
 from .think_tags import ThinkTags
-
-Json = dict[str, Any]
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
 _FINISHES: dict[str, Finish] = {
@@ -35,12 +34,9 @@ class _Call:
             return False
 
 
-class ChunkReader:
-    """Raises TypeError, AttributeError or LookupError for a chunk of some other shape."""
-
+class ChunkReader(Reader):
     def __init__(self, starts_in_reasoning: bool = False) -> None:
-        self.finish: Finish | None = None
-        self.usage: Usage | None = None
+        super().__init__()
         self._think_tags = ThinkTags(starts_in_reasoning)
         self._calls: list[_Call] = []
         self._reasoning_field: str | None = None
@@ -49,14 +45,20 @@ class ChunkReader:
 
     def read(self, chunk: Json) -> Iterator[Piece]:
         choice = (chunk.get("choices") or [{}])[0]
+        if usage := _usage(chunk, choice):
+            self.usage = usage
+            yield usage
+        in_choice = choice.get("error") or choice.get("finish_reason") == "error"
+        if in_choice or chunk.get("error") or chunk.get("object") == "error":
+            raise Failed
         # A server that ignores `stream` sends one whole message.
         if delta := choice.get("delta") or choice.get("message"):
             yield from self._read_delta(delta)
         if reason := choice.get("finish_reason"):
             self.finish = "refusal" if self._refused else _FINISHES.get(reason, "stop")
-        if usage := read_usage(chunk):
-            self.usage = usage
-            yield usage
+
+    def at_done_marker(self) -> None:
+        self.ended, self.finish = True, self.finish or ("refusal" if self._refused else "stop")
 
     def end(self) -> Iterator[Piece]:
         yield from self._think_tags.finish()
@@ -131,26 +133,18 @@ class ChunkReader:
             yield ToolPiece(call.number, early)
 
 
-def read_usage(chunk: Json) -> Usage | None:
-    usage = (
-        chunk.get("usage")
-        or (chunk.get("choices") or [{}])[0].get("usage")
-        or (chunk.get("x_groq") or {}).get("usage")
-    )
+def _usage(chunk: Json, choice: Json) -> Usage | None:
+    usage = chunk.get("usage") or choice.get("usage") or (chunk.get("x_groq") or {}).get("usage")
     if not usage:
         return None
     details, cost = usage.get("prompt_tokens_details") or {}, usage.get("cost")
     return Usage(
-        _count(usage.get("prompt_tokens")),
-        _count(usage.get("completion_tokens")),
-        _count(details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")),
-        _count(details.get("cache_write_tokens")),
+        count(usage.get("prompt_tokens")),
+        count(usage.get("completion_tokens")),
+        count(details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")),
+        count(details.get("cache_write_tokens")),
         float(cost) if isinstance(cost, int | float) else None,
     )
-
-
-def _count(value: Any) -> int:
-    return int(value) if isinstance(value, int | float) and 0 < value < 2**40 else 0
 
 
 def _text(content: Any) -> str:

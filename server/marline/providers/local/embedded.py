@@ -11,13 +11,13 @@ from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 from msgspec import structs
 
-from marline.config.settings import ModelSettings
+from marline.config.settings import Limits, ModelSettings
 from marline.domain.background import Background
 from marline.domain.chat import ChatRequest, Final, Receive
 from marline.domain.errors import ConfigError
 from marline.domain.text import from_json, one_line
 
-from ..chat.model import ChatCompletions
+from ..chat.adapter import ChatCompletions
 from ..endpoint import Endpoint
 from ..presets import EMBEDDED, Preset
 from ..transport import Transport
@@ -26,6 +26,7 @@ from .weights import require_weights
 
 # Without the stop, SmolLM3 guesses an edit in the same breath as its read.
 _SMOLLM3_BODY = {"stop": ["</tool_call>"], "temperature": 0}
+_PATIENCE_SECONDS = 86_400  # reading a prompt can take very long on a CPU
 _INHERITED = ("PATH", "HOME", "TMP", "TEMP", "SYSTEMROOT", "PYTHON", "LD_", "DYLD_", "CUDA", "GGML")
 
 
@@ -35,19 +36,20 @@ class Embedded:
         name: str,
         window: int,
         options: ModelSettings,
-        transport: Transport,
         background: Background,
     ) -> None:
         self._name = name
         self._file = require_weights(name)
         self._window = window
-        self._transport = transport
         self._background = background
         defaults = _SMOLLM3_BODY if serve.is_smollm3(self._file) else {}
         self._options = structs.replace(options, extra_body=defaults | options.extra_body)
         self._started: anyio.Event | None = None
         self._server: ChatCompletions | None = None
         self._failure = ""
+
+    async def constrain(self, request: ChatRequest, receive: Receive) -> Final:
+        return await self.chat(request, receive)
 
     async def chat(self, request: ChatRequest, receive: Receive) -> Final:
         if self._started is None:
@@ -95,8 +97,8 @@ class Embedded:
             await BufferedByteReceiveStream(process.stdout).receive_until(b"\n", 4096)
         )
         endpoint = Endpoint(EMBEDDED, report["url"] + "/v1", report["key"], Preset(""))
-        # No limit on silence: reading a prompt can take minutes on a CPU.
-        return ChatCompletions(self._transport, endpoint, self._name, self._options, None)
+        limits = Limits(silence_seconds=_PATIENCE_SECONDS)
+        return ChatCompletions(Transport(endpoint), self._name, self._options, limits)
 
 
 def _cause(stderr: str) -> str:

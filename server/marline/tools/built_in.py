@@ -1,4 +1,4 @@
-"""A tool's arguments: the schema that the model is shown, and checking what it sends."""
+"""The base of marline's own tools: the schema that the model is shown, and checking its calls."""
 
 from functools import cache
 from typing import Any, TypeVar
@@ -7,29 +7,42 @@ import msgspec
 
 from marline.domain.chat import ToolSpec
 from marline.domain.errors import ToolError
-from marline.domain.tools import Arguments, Tool
-
-A = TypeVar("A", bound=Arguments)
+from marline.domain.tools import Tool
 
 _KEPT_KEYS = ("type", "description", "enum", "required")
 
 
-def spec_of(tool: Tool[Any], compact: bool) -> ToolSpec:
-    description = tool.brief if compact and tool.brief else tool.description
-    arguments: type[Arguments] = tool.arguments
-    return ToolSpec(tool.name, description, _parameters(arguments, compact))
+class Arguments(msgspec.Struct, forbid_unknown_fields=True):
+    pass
 
 
-def validate(given: dict[str, Any], arguments: type[A]) -> A:
-    known = arguments.__struct_fields__
-    # Models fill the gaps in a call with null or false, which ask for nothing.
-    stated = {k: v for k, v in given.items() if v is not None and (v is not False or k in known)}
-    try:
-        return msgspec.convert(stated, arguments, strict=False)
-    except msgspec.ValidationError as error:
-        required = _parameters(arguments, False).get("required", ())
-        takes = ", ".join(name if name in required else f"{name} (optional)" for name in known)
-        raise ToolError(f"Wrong arguments: {error}. This tool takes: {takes}.") from None
+A = TypeVar("A", bound=Arguments)
+
+
+class BuiltIn(Tool[A]):
+    description: str
+    # The description for small models. A tool without one is not offered to them.
+    brief: str | None = None
+    arguments: type[A]
+
+    def spec(self, compact: bool) -> ToolSpec | None:
+        description = self.brief if compact else self.description
+        kind: type[Arguments] = self.arguments
+        return ToolSpec(self.name, description, _parameters(kind, compact)) if description else None
+
+    def validate(self, given: dict[str, Any]) -> A:
+        kind: type[Arguments] = self.arguments
+        known = kind.__struct_fields__
+        # Models fill the gaps in a call with null or false, which ask for nothing.
+        stated = {
+            k: v for k, v in given.items() if v is not None and (v is not False or k in known)
+        }
+        try:
+            return msgspec.convert(stated, self.arguments, strict=False)
+        except msgspec.ValidationError as error:
+            required = _parameters(kind, False).get("required", ())
+            takes = ", ".join(name if name in required else f"{name} (optional)" for name in known)
+            raise ToolError(f"Wrong arguments: {error}. This tool takes: {takes}.") from None
 
 
 @cache

@@ -1,0 +1,49 @@
+"""Going on with another model when one stays overloaded."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec import structs
+
+from marline.config.settings import Limits
+from marline.context.context import Context
+from marline.domain.capabilities import CanChat
+from marline.domain.errors import CompletionError, ConfigError
+from marline.domain.events import Emit, Notice
+from marline.providers.model import Model
+
+# With another model at hand, a long wait is the worse choice.
+_RETRIES = 2
+_WAIT_SECONDS = 10
+
+
+@dataclass
+class Fallbacks:
+    waiting: list[str | CanChat]
+    find: Callable[[str | CanChat], Model]
+    emit: Emit
+
+    def patience(self, limits: Limits) -> Limits:
+        if not self.waiting:
+            return limits
+        return structs.replace(
+            limits,
+            retries=min(limits.retries, _RETRIES),
+            retry_wait_seconds=min(limits.retry_wait_seconds, _WAIT_SECONDS),
+        )
+
+    async def take_over(self, context: Context, error: CompletionError) -> bool:
+        """True if the request should be made again, to the model that the context has by then."""
+        if not (self.waiting and error.retryable):
+            return False
+        while self.waiting:
+            try:
+                model = self.find(self.waiting.pop(0))
+            except ConfigError as unusable:
+                await self.emit(Notice("warning", f"A fallback model was skipped: {unusable}"))
+                continue
+            if model.id != context.model.id or model.wire is not context.model.wire:
+                await self.emit(Notice("warning", f"{error} {model.id} takes over for this turn."))
+                context.use(model)
+                break
+        return True

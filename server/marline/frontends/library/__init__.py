@@ -1,0 +1,1 @@
+"""The Python library: the same loop, called by a program."""

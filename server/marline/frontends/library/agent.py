@@ -1,0 +1,158 @@
+"""`Agent`, the library's front door."""
+
+import os
+import re
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+
+from marline.domain.background import task_group
+from marline.domain.capabilities import CanChat
+from marline.domain.chat import Effort
+from marline.domain.errors import ConfigError
+from marline.domain.hooks import Hook
+from marline.domain.tools import TOOL_NAME
+
+from .builders import AgentBuilder, RequestBuilder
+from .conversation import GivenHistory, Prompt, history_of, user_message
+from .dynamic import looked_up
+from .engine import Engine
+from .recipe import AgentTool, GivenTool, Recipe, Search, as_tools
+from .result import Result
+from .stream import Feed, Stream
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+M = TypeVar("M", bound="BaseModel")
+T = TypeVar("T")
+
+
+class Agent:
+    """A model with instructions and tools. It keeps no conversation, so tasks can share one."""
+
+    def __init__(
+        self,
+        model: str | CanChat,
+        *,
+        instructions: str = "",
+        documents: Iterable[str] = (),
+        tools: Iterable[GivenTool] = (),
+        dynamic_context: Iterable[tuple[Search, int]] = (),
+        dynamic_tools: Iterable[tuple[Search, int]] = (),
+        hooks: Iterable[Hook] = (),
+        workspace: str | os.PathLike[str] | None = None,
+        mode: Literal["plan", "ask", "edit", "auto"] = "ask",
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        tool_choice: str | None = None,
+        reasoning_effort: Effort | None = None,
+        extra: Mapping[str, Any] | None = None,
+        fallback_models: Iterable[str | CanChat] = (),
+        max_rounds: int | None = None,
+        max_cost_usd: float | None = None,
+        context_window: int | None = None,
+    ) -> None:
+        limits = {
+            "max_rounds": max_rounds,
+            "max_cost_usd": max_cost_usd,
+            "context_window": context_window,
+        }
+        self._recipe = Recipe(
+            model,
+            instructions,
+            _listed("documents", documents),
+            as_tools(_listed("tools", tools)),
+            _listed("dynamic_context", dynamic_context),
+            _listed("dynamic_tools", dynamic_tools),
+            _listed("hooks", hooks),
+            *(temperature, max_tokens, tool_choice, reasoning_effort, dict(extra or {}), workspace),
+            _listed("fallback_models", fallback_models),
+            {"mode": mode} | {name: value for name, value in limits.items() if value is not None},
+        )
+        self._engine = Engine()
+        self._blocks: list[AbstractAsyncContextManager[None]] = []
+
+    @classmethod
+    def builder(cls, model: str | CanChat) -> AgentBuilder:
+        return AgentBuilder(cls, model)
+
+    async def prompt(self, prompt: Prompt, *, hooks: Iterable[Hook] = ()) -> str:
+        """The answer, after any tool calls."""
+        return (await self.chat(prompt, hooks=hooks)).text
+
+    async def chat(
+        self, prompt: Prompt, history: GivenHistory = None, *, hooks: Iterable[Hook] = ()
+    ) -> Result:
+        """A turn after `history`, which is left as it is."""
+        recipe, message = await looked_up(self._with(hooks), user_message(prompt))
+        async with self._engine.run(recipe, history_of(history)) as run:
+            return await run.turn(message)
+
+    async def completion(
+        self, prompt: Prompt | None, history: GivenHistory = None
+    ) -> RequestBuilder:
+        """One request, to change, look at or send. With no prompt, the history goes on."""
+        recipe, messages, message = self._recipe, history_of(history).messages, None
+        if prompt is not None or not messages:
+            recipe, message = await looked_up(recipe, user_message(prompt or ""))
+        return RequestBuilder(self._engine, recipe, messages, message)
+
+    async def extract(
+        self,
+        prompt: Prompt,
+        kind: type[M],
+        history: GivenHistory = None,
+        *,
+        retries: int = 2,
+        hooks: Iterable[Hook] = (),
+    ) -> M:
+        """The answer as a pydantic model. An invalid one is asked for again, `retries` times."""
+        from .extraction import extracted, for_extraction  # pydantic is slow to import
+
+        recipe = for_extraction(self._with(hooks), kind)
+        recipe, message = await looked_up(recipe, user_message(prompt))
+        async with self._engine.run(recipe, history_of(history)) as run:
+            return await extracted(run, message, kind, retries)
+
+    @asynccontextmanager
+    async def stream(
+        self, prompt: Prompt, history: GivenHistory = None, *, hooks: Iterable[Hook] = ()
+    ) -> AsyncIterator[Stream]:
+        """As `chat`, event by event. Leaving the block ends the run."""
+        recipe, message = await looked_up(self._with(hooks), user_message(prompt))
+        feed = Feed(history_of(history))
+        async with self._engine.run(recipe, feed.history, feed.emit) as run, task_group() as tasks:
+            tasks.start_soon(feed.drive, run, lambda: run.turn(message))
+            try:
+                yield Stream(feed)
+            finally:
+                feed.cancel()
+
+    def as_tool(self, name: str, description: str) -> AgentTool:
+        """For another agent's `tools`. Each call runs this one as a subagent, on a new history."""
+        if not (re.fullmatch(TOOL_NAME, name) and description.strip()):
+            raise ConfigError(
+                "A tool needs a description, and a name of at most 64 ASCII letters, digits and "
+                f"underscores; got {name!r}."
+            )
+        return AgentTool(name, description, self._recipe)
+
+    async def __aenter__(self) -> Self:
+        """Optional. Within the block, calls share connections and the embedded model."""
+        await (block := self._engine.held()).__aenter__()
+        self._blocks.append(block)
+        return self
+
+    async def __aexit__(self, *failure: Any) -> bool | None:
+        return await self._blocks.pop().__aexit__(*failure)
+
+    def _with(self, hooks: Iterable[Hook]) -> Recipe:
+        return replace(self._recipe, hooks=self._recipe.hooks + _listed("hooks", hooks))
+
+
+def _listed(name: str, given: Iterable[T]) -> tuple[T, ...]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise ConfigError(f"{name} takes a list; got {given!r:.100}.")
+    return tuple(given)

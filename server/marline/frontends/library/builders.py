@@ -1,0 +1,125 @@
+"""Fluent ways to say what the arguments of `Agent` say."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from marline.domain.capabilities import CanChat
+from marline.domain.chat import ChatRequest, Effort
+from marline.domain.hooks import Hook
+from marline.domain.messages import Message, UserMessage
+
+from .conversation import history_of
+from .engine import Engine
+from .recipe import GivenTool, Recipe, Search, as_tools
+from .result import Result
+
+if TYPE_CHECKING:
+    from .agent import Agent
+
+
+class _Options:
+    """Each method changes the builder, and returns it."""
+
+    def __init__(self) -> None:
+        self._given: dict[str, Any] = {}
+
+    def instructions(self, text: str) -> Self:
+        return self._set(instructions=text)
+
+    def document(self, text: str) -> Self:
+        return self._add("documents", text)
+
+    def tool(self, tool: GivenTool) -> Self:
+        return self._add("tools", tool)
+
+    def hook(self, hook: Hook) -> Self:
+        return self._add("hooks", hook)
+
+    def temperature(self, value: float) -> Self:
+        return self._set(temperature=value)
+
+    def max_tokens(self, count: int) -> Self:
+        return self._set(max_tokens=count)
+
+    def tool_choice(self, choice: str) -> Self:
+        return self._set(tool_choice=choice)
+
+    def reasoning_effort(self, effort: Effort) -> Self:
+        return self._set(reasoning_effort=effort)
+
+    def extra(self, **parameters: Any) -> Self:
+        return self._set(extra=self._given.get("extra", {}) | parameters)
+
+    def _set(self, **values: object) -> Self:
+        self._given |= values
+        return self
+
+    def _add(self, name: str, item: object) -> Self:
+        return self._set(**{name: (*self._given.get(name, ()), item)})
+
+
+class AgentBuilder(_Options):
+    def __init__(self, make: Callable[..., "Agent"], model: str | CanChat) -> None:
+        super().__init__()
+        self._make = make
+        self._model = model
+
+    def dynamic_context(self, source: Search, k: int = 3) -> Self:
+        return self._add("dynamic_context", (source, k))
+
+    def dynamic_tools(self, source: Search, k: int = 5) -> Self:
+        return self._add("dynamic_tools", (source, k))
+
+    def workspace(
+        self, folder: str | os.PathLike[str], mode: Literal["plan", "ask", "edit", "auto"] = "ask"
+    ) -> Self:
+        return self._set(workspace=folder, mode=mode)
+
+    def fallback_model(self, model: str | CanChat) -> Self:
+        return self._add("fallback_models", model)
+
+    def max_rounds(self, count: int) -> Self:
+        return self._set(max_rounds=count)
+
+    def max_cost_usd(self, dollars: float) -> Self:
+        return self._set(max_cost_usd=dollars)
+
+    def context_window(self, tokens: int) -> Self:
+        return self._set(context_window=tokens)
+
+    def build(self) -> "Agent":
+        return self._make(self._model, **self._given)
+
+
+class RequestBuilder(_Options):
+    """One request, starting from the agent's options. Lists are added to, the rest replaced."""
+
+    def __init__(
+        self, engine: Engine, recipe: Recipe, history: list[Message], prompt: UserMessage | None
+    ) -> None:
+        super().__init__()
+        self._engine = engine
+        self._base = recipe
+        self._history = history
+        self._prompt = prompt
+
+    def build(self) -> ChatRequest:
+        return self._engine.request(self._recipe(), history_of(self._history), self._prompt)
+
+    async def send(self) -> Result:
+        """One model call. No tool runs: the calls are in the result's `tool_calls`."""
+        async with self._engine.run(self._recipe(), history_of(self._history)) as run:
+            return await run.reply(self._prompt)
+
+    def _recipe(self) -> Recipe:
+        base, given = self._base, dict(self._given)
+        return replace(
+            base,
+            documents=base.documents + given.pop("documents", ()),
+            tools=base.tools + as_tools(given.pop("tools", ())),
+            hooks=base.hooks + given.pop("hooks", ()),
+            extra=base.extra | given.pop("extra", {}),
+            **given,
+        )

@@ -1,0 +1,87 @@
+"""From the prompt and the history that a program gives, to messages."""
+
+import base64
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from marline.agent.rounds import close_open_calls
+from marline.context.history import History
+from marline.domain.errors import ConfigError
+from marline.domain.messages import Image, Message, Reply, Text, ToolResult, UserMessage, UserPart
+from marline.domain.text import well_formed
+from marline.store.memory_log import MemoryLog
+
+Prompt = str | Sequence[str | bytes | os.PathLike[str]]
+GivenHistory = Iterable[Message | Mapping[str, Any]] | None
+
+_IMAGE_STARTS = {
+    "image/png": rb"\x89PNG",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8",
+    "image/webp": rb"(?s)RIFF....WEBP",
+}
+
+
+def user_message(prompt: Prompt) -> UserMessage:
+    parts = tuple(map(_part, prompt if isinstance(prompt, list | tuple) else [prompt]))
+    if all(isinstance(part, Text) and not part.text.strip() for part in parts):
+        raise ConfigError("The prompt is empty.")
+    return UserMessage(parts)
+
+
+def history_of(given: GivenHistory) -> History:
+    """A call that has no result gets one, and a message that is given twice counts once."""
+    if isinstance(given, str) or not isinstance(given, Iterable | None):
+        raise ConfigError(
+            "A history is a list of messages, such as an earlier result's `messages`."
+        )
+    history = History(MemoryLog())
+    for number, item in enumerate(given or ()):
+        message = _message(item, number)
+        if message.id in history.live:
+            continue
+        if not isinstance(message, ToolResult):
+            close_open_calls(history)
+        elif message.id not in (call.id for call in history.open_calls()):
+            raise ConfigError(f"Message {number} of the history is a result without its call.")
+        history.add(message)
+    close_open_calls(history)
+    return history
+
+
+def _message(item: object, number: int) -> Message:
+    match item:
+        case UserMessage() | Reply() | ToolResult():
+            return item
+        case {"role": "user", "content": str(text)}:
+            return UserMessage((Text(well_formed(text)),))
+        case {"role": "assistant", "content": str(text), **rest} if not rest.get("tool_calls"):
+            return Reply((Text(well_formed(text)),), "")
+    try:
+        stored: Message = msgspec.convert(item, Message)
+    except msgspec.ValidationError as error:
+        raise ConfigError(
+            f"Message {number} of the history is neither one of marline's, nor a `role` (user or "
+            f"assistant) with its `content`: {error}."
+        ) from None
+    return stored
+
+
+def _part(given: object) -> UserPart:
+    if isinstance(given, str):
+        return Text(well_formed(given))
+    if not isinstance(given, bytes | os.PathLike):
+        raise ConfigError(f"A prompt is made of strings and images; got {given!r:.100}.")
+    try:
+        data = given if isinstance(given, bytes) else Path(given).read_bytes()
+    except OSError as error:
+        raise ConfigError(f"Cannot read the image {error.filename}: {error.strerror}.") from None
+    for media_type, start in _IMAGE_STARTS.items():
+        if re.match(start, data):
+            return Image(media_type, base64.b64encode(data).decode())
+    raise ConfigError("Bytes or a path in a prompt must be a PNG, JPEG, GIF or WebP image.")

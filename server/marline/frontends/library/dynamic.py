@@ -1,0 +1,42 @@
+"""What is looked up for each prompt: documents and tools."""
+
+import inspect
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import anyio.to_thread
+
+from marline.domain.messages import Resource, UserMessage
+from marline.domain.text import well_formed
+
+from .recipe import Recipe, Search, as_tools
+
+
+async def looked_up(recipe: Recipe, prompt: UserMessage) -> tuple[Recipe, UserMessage]:
+    """Documents go with the message, and so leave the beginning of each request as it was."""
+    query = prompt.typed_text
+    texts = dict.fromkeys(map(text_of, await _found(recipe.dynamic_context, query)))
+    found = [Resource("", f"context {n}", well_formed(text)) for n, text in enumerate(texts, 1)]
+    tools = {tool.name: tool for tool in as_tools(await _found(recipe.dynamic_tools, query))}
+    for tool in recipe.tools:
+        tools.pop(tool.name, None)
+    # In a steady order, the same tools make the same request.
+    offered = (*recipe.tools, *(tools[name] for name in sorted(tools)))
+    return replace(recipe, tools=offered), UserMessage((*found, *prompt.parts), prompt.id)
+
+
+def text_of(item: Any) -> str:
+    return str(getattr(item, "text", item))
+
+
+async def _found(sources: Sequence[tuple[Search, int]], query: str) -> list[Any]:
+    items: list[Any] = []
+    for source, k in sources if query.strip() else ():
+        if inspect.iscoroutinefunction(source.search):
+            found = source.search(query, k)
+        else:
+            found = await anyio.to_thread.run_sync(source.search, query, k, abandon_on_cancel=True)
+        items += itertools.islice(await found if inspect.isawaitable(found) else found, k)
+    return items

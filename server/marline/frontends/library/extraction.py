@@ -1,0 +1,66 @@
+"""An answer as a pydantic model."""
+
+import contextlib
+import json
+import re
+from dataclasses import replace
+from typing import TypeVar
+
+import pydantic
+
+from marline.domain.errors import ConfigError, PromptError
+from marline.domain.messages import Text, UserMessage
+from marline.domain.schemas import inlined
+from marline.tools.functions import faults_in
+
+from .recipe import Recipe
+from .run import Run
+
+M = TypeVar("M", bound=pydantic.BaseModel)
+
+
+def for_extraction(recipe: Recipe, kind: type[M]) -> Recipe:
+    """No tools, which many servers cannot combine with a format.
+
+    The schema is also said in words, since a server that enforces it need not show it.
+    """
+    if not (isinstance(kind, type) and issubclass(kind, pydantic.BaseModel)):
+        raise ConfigError(f"extract needs a pydantic model's class; got {kind!r:.100}.")
+    try:
+        schema = inlined(kind.model_json_schema())
+    except pydantic.PydanticUserError as error:
+        raise ConfigError(f"{kind.__name__} has no JSON schema: {error.message}") from error
+    task = f"Answer with nothing but JSON that fits this schema:\n{json.dumps(schema)}"
+    return replace(
+        recipe,
+        instructions=f"{recipe.instructions}\n\n{task}".strip(),
+        tools=(),
+        dynamic_tools=(),
+        workspace=None,
+        tool_choice=None,
+        output_schema=schema,
+    )
+
+
+async def extracted(run: Run, prompt: UserMessage, kind: type[M], retries: int) -> M:
+    while True:
+        result = await run.turn(prompt)
+        try:
+            return kind.model_validate_json(_json_in(result.text))
+        except pydantic.ValidationError as error:
+            faults = faults_in(error)
+            if result.stop_reason == "max_tokens":
+                faults += " (the answer hit the output limit)"
+            if (retries := retries - 1) < 0:
+                text = f"The model's answer is no valid {kind.__name__}: {faults}."
+                raise PromptError(text, "invalid_output") from error
+        again = f"That does not fit the schema: {faults}. Answer again, with only the JSON."
+        prompt = UserMessage((Text(again),))
+
+
+def _json_in(answer: str) -> str:
+    """A model that nothing constrains may put a fence or a sentence around it."""
+    if start := re.match(r"(?s)\s*(?=[{\[])|.*?```(?:json)?\s*(?=[{\[])|[^\"].*?(?=\{)", answer):
+        with contextlib.suppress(ValueError, RecursionError):
+            return answer[start.end() : json.JSONDecoder().raw_decode(answer, start.end())[1]]
+    return answer

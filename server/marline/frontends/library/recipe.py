@@ -1,0 +1,112 @@
+"""All that a program says about an agent, checked once."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, get_args
+
+from marline.config.load import checked_settings, load_settings
+from marline.config.settings import Settings
+from marline.domain.capabilities import CanChat
+from marline.domain.chat import Effort
+from marline.domain.errors import ConfigError
+from marline.domain.hooks import Hook
+from marline.domain.text import Json, to_json
+from marline.domain.tools import Tool
+from marline.providers.adapter import Adapter
+
+
+class Search(Protocol):
+    def search(self, query: str, k: int, /) -> Any:
+        """The best `k` items, best first. It may be async."""
+
+
+@dataclass(frozen=True)
+class AgentTool:
+    """An agent that another may call."""
+
+    name: str
+    description: str
+    recipe: "Recipe"
+
+
+GivenTool = Callable[..., Any] | AgentTool
+
+
+@dataclass(frozen=True)
+class Recipe:
+    model: str | CanChat
+    instructions: str = ""
+    documents: tuple[str, ...] = ()
+    tools: tuple[Tool[Any] | AgentTool, ...] = ()
+    dynamic_context: tuple[tuple[Search, int], ...] = ()
+    dynamic_tools: tuple[tuple[Search, int], ...] = ()
+    hooks: tuple[Hook, ...] = ()
+    temperature: float | None = None
+    max_tokens: int | None = None
+    tool_choice: str | None = None
+    reasoning_effort: Effort | None = None
+    extra: Json = field(default_factory=dict)
+    workspace: str | os.PathLike[str] | None = None
+    fallback_models: tuple[str | CanChat, ...] = ()
+    flags: Json = field(default_factory=dict)  # the arguments that are settings too
+    output_schema: Json | None = None
+
+    def __post_init__(self) -> None:
+        for model in (self.model, *self.fallback_models):
+            _require(
+                isinstance(model, str | CanChat), "A model is provider/name, or has `chat`", model
+            )
+        for text in (self.instructions, *self.documents):
+            _require(isinstance(text, str), "Instructions and documents are strings", text)
+        for hook in self.hooks:
+            _require(isinstance(hook, Hook), "A hook is an instance of a subclass of Hook", hook)
+        for pair in (*self.dynamic_context, *self.dynamic_tools):
+            is_pair = isinstance(pair, tuple) and len(pair) == 2
+            valid = is_pair and hasattr(pair[0], "search") and _is_count(pair[1])
+            _require(valid, "A dynamic source is a pair: an object with `search`, and a k", pair)
+        heat, cap, effort = self.temperature, self.max_tokens, self.reasoning_effort
+        _require(
+            heat is None or (isinstance(heat, int | float) and heat >= 0),
+            "temperature is 0 or more",
+            heat,
+        )
+        _require(cap is None or _is_count(cap), "max_tokens is a whole number above 0", cap)
+        efforts = get_args(Effort)
+        _require(effort in (None, *efforts), f"reasoning_effort is one of {efforts}", effort)
+        try:
+            to_json(self.extra)
+        except TypeError as error:
+            raise ConfigError(f"The extra parameters are not JSON: {error}") from None
+        checked_settings(self.flags)
+
+    def settings(self) -> Settings:
+        """A model that the program made itself is run with no settings but the program's."""
+        if not any(isinstance(m, str | Adapter) for m in (self.model, *self.fallback_models)):
+            return checked_settings(self.flags)
+        users = load_settings(None).settings
+        shared = ["limits", "permissions", "providers", "models", "max_rounds", "max_cost_usd"]
+        if users.model in (None, self.model):
+            shared += ["context_window", "reasoning_effort"]
+        return checked_settings({name: getattr(users, name) for name in shared} | self.flags)
+
+
+def as_tools(given: Sequence[GivenTool]) -> tuple[Tool[Any] | AgentTool, ...]:
+    return tuple(tool if isinstance(tool, AgentTool) else _function(tool) for tool in given)
+
+
+def _function(given: Callable[..., Any]) -> Tool[Any]:
+    if hasattr(given, "as_tool"):
+        raise ConfigError("To give an agent as a tool, use its as_tool(name, description).")
+    from marline.tools.functions import FunctionTool  # pydantic is slow to import
+
+    return FunctionTool(given)
+
+
+def _is_count(value: object) -> bool:
+    return type(value) is int and value > 0
+
+
+def _require(holds: bool, rule: str, given: object) -> None:
+    if not holds:
+        raise ConfigError(f"{rule}; got {given!r:.100}.")

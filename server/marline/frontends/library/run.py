@@ -1,0 +1,201 @@
+"""One call of the library: a recipe wired to the engine, with nothing stored."""
+
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from marline.agent.agent import Agent, Outcome
+from marline.agent.definitions import load_definitions
+from marline.agent.meter import Meter
+from marline.agent.refusal import refused
+from marline.agent.rounds import next_reply
+from marline.agent.subagents import delegate
+from marline.agent.turn import take_turn
+from marline.app.wiring import Extensions, HostPrompt, Role, Wiring
+from marline.app.workbench import Workbench
+from marline.config.paths import project_root
+from marline.config.settings import Settings
+from marline.context.counting import Counter
+from marline.context.history import History
+from marline.domain.chat import TOOL_MODES, ChatRequest
+from marline.domain.editor import Editor
+from marline.domain.entries import Delegation
+from marline.domain.errors import ConfigError, PromptError, ToolError
+from marline.domain.events import Emit, Event, Notice
+from marline.domain.hook_chain import HookChain
+from marline.domain.messages import (
+    Headline,
+    Message,
+    Reply,
+    Resource,
+    Text,
+    UserMessage,
+    new_id,
+    part_text,
+)
+from marline.domain.tools import Invocation, Output
+from marline.domain.usage import Totals
+from marline.permissions.gate import Gate
+from marline.providers.endpoint import key_hider
+from marline.providers.registry import Models
+from marline.store.database import Database
+from marline.store.ledger import Ledger
+from marline.store.rules import RuleStore
+from marline.tools.built_in import Arguments, BuiltIn
+from marline.workspace.roots import Roots
+from marline.workspace.seen import Seen
+
+from .dynamic import looked_up
+from .recipe import AgentTool, Recipe
+from .result import Result
+from .tuning import Tuning
+
+log = logging.getLogger("marline")
+
+
+async def log_warnings(event: Event) -> None:
+    if isinstance(event, Notice) and event.severity == "warning":
+        log.warning("%s", event.text)
+
+
+class Run:
+    def __init__(
+        self, recipe: Recipe, history: History, models: Models, database: Database, emit: Emit
+    ) -> None:
+        self._recipe = recipe
+        self._history = history
+        self._models = models
+        self._database = database
+        self._emit = emit
+        self._given = sum(1 for _ in history.log.read())
+        self._tool_errors: list[ToolError] = []
+        settings = recipe.settings()
+        self.meter = Meter(Ledger(database), new_id())
+        self.meter.max_cost_usd = settings.max_cost_usd
+        chain = HookChain((), key_hider(settings))
+        self._agent = self._wire(recipe, settings, history, chain)
+
+    @property
+    def usage(self) -> Totals:
+        return self.meter.turn_totals()
+
+    def request(self, prompt: UserMessage | None) -> ChatRequest:
+        """What `reply` would send, before any hook or compaction."""
+        if prompt:
+            self._history.add(prompt)
+        self._agent.remind()
+        return Tuning(self._recipe, self._history).applied(self._agent.context.request())
+
+    async def turn(self, prompt: UserMessage) -> Result:
+        return await self._result(await take_turn(self._agent, prompt))
+
+    async def reply(self, prompt: UserMessage | None) -> Result:
+        """One model call, whose tool calls are left to the program."""
+        agent = self._agent
+        with agent.hooks.stoppable():
+            if prompt:
+                self._history.add(await agent.hooks.prompt(prompt))
+            done = await next_reply(agent)
+        if done.finish == "refusal" and (asked := self._history.prompt()):
+            return await self._result(refused(agent, asked, "The model refused to answer."))
+        is_cut = done.finish == "length"
+        return await self._result(Outcome("max_tokens" if is_cut else "end_turn", done.reply.text))
+
+    async def _result(self, outcome: Outcome) -> Result:
+        if outcome.stop_reason not in ("end_turn", "max_tokens"):
+            why = f"{outcome.pause_cause}. To go on, give this error's history to `chat`."
+            text = why if outcome.guard else str(outcome.message)
+            raise PromptError(text, outcome.guard or "refusal")
+        await self.meter.settle()
+        added = list(self._history.log.read())[self._given :]
+        replies = [entry for agent, entry in added if isinstance(entry, Reply) and agent is None]
+        return Result(
+            outcome.text,
+            messages_of(self._history),
+            self.usage,
+            outcome.stop_reason,
+            replies[-1].reasoning if replies else "",
+            [call for reply in replies for call in reply.calls],
+            list(self._tool_errors),
+        )
+
+    def _wire(
+        self, recipe: Recipe, settings: Settings, history: History, above: HookChain
+    ) -> Agent:
+        hooks = above.plus(*recipe.hooks)
+
+        def spawn(child: Recipe) -> Agent:
+            return self._wire(child, child.settings(), History(history.log, new_id()), hooks)
+
+        tools = [_Delegate(t, spawn) if isinstance(t, AgentTool) else t for t in recipe.tools]
+        wiring = Wiring(
+            *(settings, self._models, lambda _: Counter(), self.meter, self._emit, hooks),
+            None if recipe.workspace is None else self._workbench(recipe.workspace, settings),
+            recipe.fallback_models,
+            Extensions(_host_prompt(recipe), tools=tools, on_tool_error=self._tool_errors.append),
+        )
+        model = self._models.for_session(recipe.model, settings)
+        role = Role(depth=int(history.agent is not None), hooks=[Tuning(recipe, history)])
+        agent = wiring.agent(history, Seen(), model, role)
+        if recipe.tool_choice not in (None, *TOOL_MODES, *agent.bridge.tools):
+            raise ConfigError(
+                f"tool_choice is one of {TOOL_MODES} or the name of a tool that is offered; got "
+                f"{recipe.tool_choice!r}."
+            )
+        return agent
+
+    def _workbench(self, folder: str | os.PathLike[str], settings: Settings) -> Workbench:
+        if not os.path.isdir(path := Path(folder).expanduser().absolute()):
+            raise ConfigError(f"The workspace {path} is not a folder.")
+        roots = Roots(path)
+        project = project_root(roots.cwd)
+        rules = RuleStore(self._database, project)
+        gate = Gate(roots, project, settings.mode, settings.permissions, rules, None)
+        definitions, warnings = load_definitions(project)
+        for warning in warnings:
+            log.warning("%s", warning)
+        return Workbench(gate, Editor(), definitions)
+
+
+def messages_of(history: History) -> list[Message]:
+    # The recap of a compaction must not be taken for that of a later one.
+    return [
+        UserMessage(message.parts)
+        if message.id not in history.live and isinstance(message, UserMessage)
+        else message
+        for message in history.messages
+    ]
+
+
+def _host_prompt(recipe: Recipe) -> HostPrompt:
+    """marline's own prompt is for an agent with a workspace and no other instructions."""
+    numbered = enumerate(recipe.documents, 1)
+    documents = (part_text(Resource("", f"document {n}", text)) for n, text in numbered)
+    text = "\n\n".join(filter(None, [recipe.instructions, *documents]))
+    is_coder = recipe.workspace is not None and not recipe.instructions
+    return HostPrompt("append" if is_coder else "override", text)
+
+
+class _DelegateArguments(Arguments):
+    prompt: str
+
+
+class _Delegate(BuiltIn[_DelegateArguments]):
+    arguments = _DelegateArguments
+    lane = "subagent"
+
+    def __init__(self, tool: AgentTool, spawn: Callable[[Recipe], Agent]) -> None:
+        self.name = tool.name
+        self.description = self.brief = tool.description
+        self._recipe = tool.recipe
+        self._spawn = spawn
+
+    def headline(self, given: dict[str, Any]) -> Headline:
+        return Headline(self.name, "think")
+
+    async def run(self, arguments: _DelegateArguments, invocation: Invocation) -> Output:
+        recipe, prompt = await looked_up(self._recipe, UserMessage((Text(arguments.prompt),)))
+        task = Delegation(invocation.call_id, self.name, self.description, arguments.prompt)
+        return await delegate(self._spawn(recipe), task, *prompt.parts[:-1])

@@ -1,0 +1,47 @@
+"""A recipe's options, applied to each request of its agent."""
+
+from msgspec import structs
+
+from marline.context.history import History
+from marline.context.recall import TOOL_NAME as RECALL
+from marline.domain.chat import ChatRequest
+from marline.domain.hooks import Hook
+from marline.domain.messages import Reply, ToolResult
+
+from .recipe import Recipe
+
+
+class Tuning(Hook):
+    def __init__(self, recipe: Recipe, history: History) -> None:
+        self._recipe = recipe
+        self._history = history
+        self._choice = recipe.tool_choice
+
+    def applied(self, request: ChatRequest) -> ChatRequest:
+        recipe, hides_recall = self._recipe, not self._needs_recall()
+        return structs.replace(
+            request,
+            tools=[tool for tool in request.tools if not (hides_recall and tool.name == RECALL)],
+            max_tokens=recipe.max_tokens or request.max_tokens,
+            temperature=recipe.temperature,
+            tool_choice=self._choice,
+            reasoning_effort=recipe.reasoning_effort,
+            extra=recipe.extra,
+            output_schema=recipe.output_schema,
+        )
+
+    async def on_completion_call(self, request: ChatRequest) -> ChatRequest:
+        return self.applied(request)
+
+    async def on_completion_response(self, reply: Reply) -> None:
+        if reply.calls and self._choice != "none":
+            self._choice = None  # a call that is forced in every round would never end
+
+    def _needs_recall(self) -> bool:
+        """A program's agent has the tools it was given, until something is cut from its context."""
+        recipe, history = self._recipe, self._history
+        if recipe.workspace is not None or any(tool.name == RECALL for tool in recipe.tools):
+            return True
+        results = (entry for _, entry in history.log.read() if isinstance(entry, ToolResult))
+        was_cut = history.compaction is not None or any(result.full_text for result in results)
+        return was_cut and not recipe.output_schema

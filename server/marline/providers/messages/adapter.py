@@ -1,0 +1,36 @@
+"""One model behind a Messages endpoint."""
+
+from typing import ClassVar
+
+from marline.domain.capabilities import ListedModel
+from marline.domain.chat import ChatRequest
+from marline.domain.text import Json
+
+from ..adapter import Adapter
+from ..discovery import at, listed_models
+from .request import build_body
+from .stream import BlockReader
+
+
+class Messages(Adapter):
+    optional_fields: ClassVar = {"thinking.display": "display", "thinking": "thinking"}
+    image_types = ("image/jpeg", "image/png", "image/gif", "image/webp")
+    _path = "messages"
+    _thinks_adaptively = True  # older models take a budget instead
+
+    async def list_models(self) -> list[ListedModel]:
+        return await listed_models(self._transport, "models?limit=1000")
+
+    def _body(self, request: ChatRequest) -> Json:
+        return build_body(request, self.model, self._thinks_adaptively)
+
+    def _reader(self) -> BlockReader:
+        return BlockReader()
+
+    def _correct(self, refusal: str, body: Json) -> bool:
+        if at(body, "thinking.type") != "adaptive" or "adaptive" not in refusal:
+            return False
+        if "display" in refusal or "temperature" in refusal:
+            return False
+        self._thinks_adaptively = False
+        return True

@@ -1,0 +1,92 @@
+"""A history as one model can take it, whichever models wrote it."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from msgspec import structs
+
+from marline.domain.messages import (
+    Image,
+    Message,
+    Reasoning,
+    Reply,
+    ReplyPart,
+    Text,
+    ToolCall,
+    ToolResult,
+    UserMessage,
+)
+
+NO_REPLY = "(no reply)"  # for a wire that takes no empty message
+
+_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
+
+
+def portable(
+    messages: Sequence[Message],
+    wire: str,
+    is_own: Callable[[Reply], bool],
+    keeps_call_ids: bool,
+    objection: Callable[[Image], str | None],
+) -> list[Message]:
+    """Only this model's own reasoning and signatures stay, the same way each time.
+
+    Calls and results get the id to send: the provider's, unless it is missing, reused or foreign.
+    """
+    sent_as: dict[str, str] = {}
+    used = {""}
+
+    def part_for(part: ReplyPart, own: bool) -> ReplyPart:
+        is_signed = own and isinstance(part.signature, dict)
+        signature = part.signature.get(wire) if is_signed else None
+        if not isinstance(part, ToolCall):
+            return type(part)(part.text, signature)
+        theirs = part.wire_id if own and keeps_call_ids and part.wire_id not in used else ""
+        used.add(sent_as.setdefault(part.id, theirs or part.id))
+        name = _NOT_IN_A_NAME.sub("_", part.name[:64])  # a model may have called anything
+        return ToolCall(sent_as[part.id], name, part.arguments, theirs, None, signature)
+
+    def message_for(message: Message) -> Message:
+        if isinstance(message, ToolResult):
+            return ToolResult(sent_as[message.id], message.text, message.is_error)
+        if isinstance(message, UserMessage):
+            return _without_images(message, objection)
+        own = is_own(message)
+        kept = (part for part in message.parts if own or not isinstance(part, Reasoning))
+        return structs.replace(message, parts=tuple(part_for(part, own) for part in kept))
+
+    return [message_for(message) for message in messages]
+
+
+def answered(reply: Reply) -> list[ReplyPart]:
+    """Without what the strict wires refuse: blank text, and reasoning unsigned or left hanging."""
+    parts = [
+        part
+        for part in reply.parts
+        if (
+            part.text.strip()
+            if isinstance(part, Text)
+            else isinstance(part, ToolCall) or part.signature
+        )
+    ]
+    while parts and isinstance(parts[-1], Reasoning):
+        parts.pop()
+    return parts or [Text(NO_REPLY)]
+
+
+def calls_by_id(messages: Sequence[Message]) -> dict[str, ToolCall]:
+    return {call.id: call for m in messages if isinstance(m, Reply) for call in m.calls}
+
+
+def data_url(image: Image) -> str:
+    return f"data:{image.media_type};base64,{image.data}"
+
+
+def _without_images(message: UserMessage, objection: Callable[[Image], str | None]) -> UserMessage:
+    parts = (
+        Text(f"[An image was left out. Tell the user why: {why}]")
+        if isinstance(part, Image) and (why := objection(part))
+        else part
+        for part in message.parts
+    )
+    return UserMessage(tuple(parts), message.id)

@@ -1,0 +1,1 @@
+"""OpenAI's Responses wire, used without state on the server."""

@@ -1,0 +1,107 @@
+"""A plain function as a tool, with its schema from its signature and docstring."""
+
+import inspect
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any
+
+import anyio.to_thread
+import docstring_parser
+import pydantic
+import pydantic_core
+
+from marline.domain.chat import ToolSpec
+from marline.domain.errors import ConfigError, ToolError
+from marline.domain.messages import Headline
+from marline.domain.schemas import inlined
+from marline.domain.text import Json, one_line
+from marline.domain.tools import TOOL_NAME, Invocation, Output, Tool
+
+_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+
+
+class FunctionTool(Tool[inspect.BoundArguments]):
+    lane = "read"
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        named = function.func if isinstance(function, partial) else function
+        self.name = getattr(named, "__name__", type(named).__name__)
+        if not (callable(function) and re.fullmatch(TOOL_NAME, self.name)):
+            raise ConfigError(
+                f"{function!r} cannot be a tool: that takes a function with a name of at most 64 "
+                "ASCII letters, digits and underscores."
+            )
+        self._function = function
+        doc = docstring_parser.parse(inspect.getdoc(named) or "")
+        try:
+            self._signature = _open_signature(function)
+            self._model = _model_of(
+                self._signature, {p.arg_name: p.description for p in doc.params}
+            )
+            parameters = inlined(self._model.model_json_schema())
+        except (NameError, TypeError, ValueError, pydantic.PydanticUserError) as error:
+            cause = one_line(str(error).partition("\n")[0], 300)
+            raise ConfigError(f"The function {self.name} cannot be a tool: {cause}") from error
+        del parameters["additionalProperties"]
+        self._spec = ToolSpec(self.name, (doc.description or "").strip(), parameters)
+
+    def spec(self, compact: bool) -> ToolSpec:
+        return self._spec
+
+    def validate(self, given: Json) -> inspect.BoundArguments:
+        try:
+            checked = self._model.model_validate(given)
+        except pydantic.ValidationError as error:
+            raise ToolError(f"Wrong arguments: {faults_in(error)}.") from None
+        values = {
+            name: value
+            for name, (_, value) in zip(self._signature.parameters, checked, strict=True)
+        }
+        return inspect.BoundArguments(self._signature, values)
+
+    def headline(self, given: Json) -> Headline:
+        return Headline(self.name, "other")
+
+    async def run(self, arguments: inspect.BoundArguments, invocation: Invocation) -> Output:
+        call = partial(self._function, *arguments.args, **arguments.kwargs)
+        if inspect.iscoroutinefunction(self._function):
+            value = call()
+        else:
+            value = await anyio.to_thread.run_sync(call, abandon_on_cancel=True)
+        if inspect.isawaitable(value):
+            value = await value
+        if value is None or isinstance(value, str):
+            return Output(value or "")
+        return Output(pydantic_core.to_json(value, fallback=str, bytes_mode="base64").decode())
+
+
+def faults_in(error: pydantic.ValidationError) -> str:
+    faults = (
+        f"{'.'.join(map(str, f['loc'])) or 'the value'}: {f['msg']}" for f in error.errors()[:10]
+    )
+    return "; ".join(faults)
+
+
+def _open_signature(function: Callable[..., Any]) -> inspect.Signature:
+    """What `partial` has bound is the program's choice, and not for the model to see or change."""
+    signature = inspect.signature(function, eval_str=True)
+    bound = function.keywords if isinstance(function, partial) else {}
+    parameters = [p for p in signature.parameters.values() if p.name not in bound]
+    if variadic := [str(p) for p in parameters if p.kind in _VARIADIC]:
+        raise TypeError(f"a model cannot know what {variadic[0]} takes")
+    return signature.replace(parameters=parameters)
+
+
+def _model_of(
+    signature: inspect.Signature, docs: dict[str, str | None]
+) -> type[pydantic.BaseModel]:
+    """Fields go by aliases, since a model cannot have one named `schema` or `_id`."""
+    fields: dict[str, Any] = {}
+    for number, (name, given) in enumerate(signature.parameters.items()):
+        kind = Any if given.annotation is given.empty else given.annotation
+        about: dict[str, Any] = {"description": docs[name]} if docs.get(name) else {}
+        default = ... if given.default is given.empty else given.default
+        fields[f"field_{number}"] = Annotated[kind, pydantic.Field(alias=name, **about)], default
+    config = pydantic.ConfigDict(extra="forbid")
+    return pydantic.create_model("Arguments", __config__=config, **fields)
