@@ -72,7 +72,9 @@ async def test_a_tool_loop_sends_back_its_reasoning_and_only_grows(server, wire)
     assert all(words in first for words in ("Be brief.", base64.b64encode(PNG).decode(), "days"))
     assert "Rain in Tromsø" in second and "clock has stopped" in second
     assert ("Hm, é😀." if wire in ("chat", "ollama") else signature(wire, "m")) in second
-    unmarked = [raw.replace(',"cache_control":{"type":"ephemeral"}', "") for raw in (first, second, third)]
+    unmarked = [
+        raw.replace(',"cache_control":{"type":"ephemeral"}', "") for raw in (first, second, third)
+    ]
     assert unmarked[1].startswith(unmarked[0][:-2]) and unmarked[2].startswith(unmarked[1][:-2])
 
 
@@ -102,9 +104,14 @@ OPTIONS = {
             "maxOutputTokens": 9000,
             "thinkingConfig": {"includeThoughts": True, "thinkingLevel": "HIGH"},
         },
-        "toolConfig": {"functionCallingConfig": {"mode": "ANY", "allowedFunctionNames": ["weather"]}},
+        "toolConfig": {
+            "functionCallingConfig": {"mode": "ANY", "allowedFunctionNames": ["weather"]}
+        },
     },
-    "ollama": {"options": {"temperature": 0, "num_predict": 9000, "num_ctx": 32_768}, "think": "high"},
+    "ollama": {
+        "options": {"temperature": 0, "num_predict": 9000, "num_ctx": 32_768},
+        "think": "high",
+    },
 }
 
 
@@ -117,7 +124,9 @@ async def test_options_reach_the_wire(server, wire):
     for effort in ("none", "minimal", "medium", "max"):
         await builder.tool_choice("auto").reasoning_effort(effort).build().prompt("Hi")
     # Ollama cannot require a call, and Gemini has no level below minimal.
-    assert len({request.raw for request in server.requests}) == (7 if wire == "gemini" else 6 if wire == "ollama" else 8)
+    assert len({request.raw for request in server.requests}) == (
+        7 if wire == "gemini" else 6 if wire == "ollama" else 8
+    )
 
 
 async def test_extra_parameters_merge_at_any_depth(server, wire):
@@ -135,9 +144,14 @@ class City(pydantic.BaseModel):
 
 async def test_extraction_is_constrained_and_asks_again(server, wire):
     server.replies(Answer('{"name": "O"}'), Answer('{"name": "Oslo", "twin": null}'))
-    assert await Agent(f"{wire}/m", tools=[now]).extract("I live in Oslo.", City) == City(name="Oslo")
+    assert await Agent(f"{wire}/m", tools=[now]).extract("I live in Oslo.", City) == City(
+        name="Oslo"
+    )
     body = server.last.body
-    held = [body.get(k) for k in ("response_format", "text", "output_config", "generationConfig", "format")]
+    held = [
+        body.get(k)
+        for k in ("response_format", "text", "output_config", "generationConfig", "format")
+    ]
     assert '"twin"' in json.dumps(held) and "tools" not in body
     assert "at least 2 characters" in server.last.raw
 
@@ -203,7 +217,9 @@ async def test_a_refusal_takes_the_prompt_out_of_the_history(server, wire):
 
 async def test_an_overflow_heals(server, wire):
     too_long = refuse(400, "prompt is too long: 30000 tokens > 4000 maximum")
-    server.script = lambda request: too_long if len(request.raw) > 16_000 else Answer("Fits.", read=0)
+    server.script = lambda request: (
+        too_long if len(request.raw) > 16_000 else Answer("Fits.", read=0)
+    )
     history = [{"role": role, "content": "tide " * 900} for role in ("user", "assistant") * 5]
     assert (await Agent(f"{wire}/m").chat("Hi", history)).text == "Fits."
 
@@ -213,6 +229,7 @@ async def test_leaving_a_stream_closes_its_connection(server, wire):
     server.script = [*start, hold := Hold()]
     async with Agent(f"{wire}/m").stream("Hi") as stream:
         async for _ in stream:
+            assert await asyncio.to_thread(hold.reached.wait, 60)
             break
     assert await asyncio.to_thread(hold.hung_up.wait, 60)
     assert isinstance(stream.messages[-1], Reply) and stream.messages[-1].text == stream.text

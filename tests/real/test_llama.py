@@ -1,8 +1,13 @@
 import json
+import os
+from typing import Literal
 
 import httpx
+import pydantic
 import pytest
 
+from marline import Agent, CompletionError, VectorIndex, connect, embedder
+from marline.domain.messages import Reasoning, Reply, Text, ToolCall, ToolResult, UserMessage
 from tests.support.engine import take_turn
 from tests.support.hub import hub_with
 from tests.support.llama import llama_server
@@ -50,6 +55,63 @@ def test_the_compact_prompt_is_under_a_thousand_tokens(llama, env, model, worksp
     assert 300 < len(tokens) < 900
 
 
+class Capital(pydantic.BaseModel):
+    city: Literal["Paris", "Oslo"]
+
+
+EARLIER = [
+    UserMessage((Text("Look."),)),
+    Reply(
+        (Reasoning("Hm.", "foreign"), Text("I will."), ToolCall("abcdefghi", "look", "{}")),
+        "other/m",
+    ),
+    ToolResult("abcdefghi", "Nothing."),
+    Reply((Text("Nothing there."),), "other/m"),
+]
+
+
+def look(where: str = "here") -> str:
+    """Look around."""
+    return "Nothing."
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("wire", ["chat", "messages", "responses"])
+async def test_each_wire_of_a_real_server_chats_and_heals(llama, env, configure, wire):
+    configure('[models."llamacpp/small"]\nmax_output_tokens = 24')
+    provider = connect("llamacpp/small", base_url=f"{llama}/v1", wire=wire)
+    agent = Agent(provider, instructions="Answer in a few words.", tools=[look], max_tokens=24)
+    first = await agent.chat("What is the capital of France?")
+    second = await agent.chat("And of Italy?", [*EARLIER, *first.messages])
+    third = await agent.chat("And of Spain?", second.messages)
+    assert "Paris" in first.text and "Rome" in second.text
+    assert third.usage.input_tokens > third.usage.cache_read_tokens >= second.usage.input_tokens
+    long = [
+        {"role": role, "content": "the tide comes in. " * 150} for role in ("user", "assistant") * 2
+    ]
+    healed = await Agent(provider, context_window=100_000, max_tokens=24).chat("Say OK.", long)
+    assert healed.text and "Older messages were removed" in healed.messages[0].text
+
+
+@pytest.mark.anyio
+async def test_a_real_server_is_held_to_a_schema(llama, env):
+    agent = Agent(connect("llamacpp/small", base_url=f"{llama}/v1"))
+    assert (await agent.extract("Write a poem.", Capital, retries=0)).city in ("Paris", "Oslo")
+
+
+@pytest.mark.anyio
+async def test_a_real_server_embeds(llama, env):
+    with pytest.raises(CompletionError, match="--embeddings"):
+        await embedder(connect("llamacpp/small", base_url=f"{llama}/v1")).embed("a")
+    with llama_server(512, "--embeddings", "--pooling", "mean") as url:
+        provider = connect("llamacpp/small", base_url=f"{url}/v1")
+        texts = ["def add(a, b): return a + b", "It is raining in Bergen today."]
+        assert await VectorIndex(provider, texts).search("It rains in Oslo.", 1) == texts[1:]
+        assert await embedder(provider).dimensions() == 576
+        with pytest.raises(CompletionError, match="cannot give 8"):
+            await embedder(provider, dimensions=8).embed("a")
+
+
 @pytest.fixture
 def embedded(env, configure):
     env["MARLINE_MODEL"] = f"local/{program('model', SMALL_MODEL)}"
@@ -65,6 +127,16 @@ def test_the_embedded_model_answers_and_ends_with_its_parent(embedded, spawn):
     [server] = children_of(daemon.process.pid)
     daemon.kill()
     until(lambda: not is_running(server))
+
+
+@pytest.mark.anyio
+async def test_the_embedded_model_lasts_for_an_agents_block(embedded, env):
+    before = set(children_of(os.getpid()))
+    async with Agent(env["MARLINE_MODEL"]) as agent:
+        assert "Paris" in await agent.prompt("What is the capital of France?")
+        [server] = set(children_of(os.getpid())) - before
+        assert isinstance(await agent.extract("Where?", Capital), Capital) and is_running(server)
+    assert not is_running(server)
 
 
 def test_a_ready_gguf_is_downloaded_once_from_the_hub(marline, env, configure):

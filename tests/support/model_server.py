@@ -76,7 +76,7 @@ class Request:
 
     @property
     def is_summary(self):
-        return "tools" not in self.body
+        return self.text.startswith("You summarise")
 
     @property
     def is_subagent(self):

@@ -90,11 +90,17 @@ def _read_chat(root):
     with openai.OpenAI(base_url=f"{root}/v1", api_key="k") as client:
         for chunk in client.chat.completions.create(model="m", messages=_HI, stream=True):
             state.handle_chunk(chunk)
-    [choice], usage = state.current_completion_snapshot.choices, state.current_completion_snapshot.usage
+    [choice], usage = (
+        state.current_completion_snapshot.choices,
+        state.current_completion_snapshot.usage,
+    )
     return Answer(
         choice.message.content or "",
         getattr(choice.message, "reasoning_content", ""),
-        [(c.function.name, json.loads(c.function.arguments)) for c in choice.message.tool_calls or []],
+        [
+            (c.function.name, json.loads(c.function.arguments))
+            for c in choice.message.tool_calls or []
+        ],
         {"content_filter": "refusal", "length": "length"}.get(choice.finish_reason, "stop"),
         *(usage.prompt_tokens, usage.prompt_tokens_details.cached_tokens, usage.completion_tokens),
     )
@@ -129,7 +135,9 @@ def _read_messages(root):
         "".join(block.thinking for block in blocks if block.type == "thinking"),
         [(block.name, block.input) for block in blocks if block.type == "tool_use"],
         {"refusal": "refusal", "max_tokens": "length"}.get(message.stop_reason, "stop"),
-        usage.input_tokens + usage.cache_read_input_tokens + (usage.cache_creation_input_tokens or 0),
+        usage.input_tokens
+        + usage.cache_read_input_tokens
+        + (usage.cache_creation_input_tokens or 0),
         *(usage.cache_read_input_tokens, usage.output_tokens),
     )
 

@@ -220,7 +220,9 @@ class Gemini:
             made = {"functionCall": {"name": name, "args": arguments}}
             yield chunk(made | ({} if index else signed))
         reason = {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY"}[answer.finish]
-        yield chunk({"text": ""} | (signed if answer.text and not answer.calls else {}), finishReason=reason)
+        yield chunk(
+            {"text": ""} | (signed if answer.text and not answer.calls else {}), finishReason=reason
+        )
 
     def error(self, message):
         return data({"error": {"code": 500, "message": message, "status": "INTERNAL"}})
@@ -235,7 +237,9 @@ class Gemini:
             waiting = [part["functionCall"]["name"] for part in calls]
             if calls and "thoughtSignature" not in calls[0]:
                 return "an unsigned call"
-            if not parts or any(part.get("thoughtSignature", valid[0]) not in valid for part in parts):
+            if not parts or any(
+                part.get("thoughtSignature", valid[0]) not in valid for part in parts
+            ):
                 return "no parts, or a foreign one"
         return "a call without its result" if waiting else None
 

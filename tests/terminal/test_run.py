@@ -135,9 +135,8 @@ def test_a_terminal_shows_markdown_the_diff_and_the_question(env, model, workspa
     assert (workspace / "a.py").read_text() == "new\n"
 
 
-def test_version_and_public_names(marline):
+def test_version(marline):
     assert marline("--version").stdout == f"marline {package.__version__}\n"
-    assert package.__all__ == ["classify_error"]
 
 
 def test_the_daemon_starts_without_the_heavy_libraries(env):

@@ -46,6 +46,8 @@ def classify_error(status: int, headers: Mapping[str, str] | None, body: str) ->
         allowed = None if kind is ErrorKind.CONTEXT_OVERFLOW else _output_limit(text)
         return CompletionError(ErrorKind.OUTPUT_LIMIT_TOO_HIGH, message, output_limit=allowed)
     retryable = {"true": True, "false": False}.get(headers.get("x-should-retry", "").lower())
+    if status == 501:  # not implemented, and waiting will not change that
+        retryable = False
     delay = _retry_after(headers, envelope, text)
     return CompletionError(kind, message, retry_after=delay, retryable=retryable)
 
