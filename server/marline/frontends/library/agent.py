@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
@@ -72,7 +72,6 @@ class Agent:
             {"mode": mode} | {name: value for name, value in limits.items() if value is not None},
         )
         self._engine = Engine()
-        self._blocks: list[AbstractAsyncContextManager[None]] = []
 
     @classmethod
     def builder(cls, model: str | CanChat) -> AgentBuilder:
@@ -141,12 +140,11 @@ class Agent:
 
     async def __aenter__(self) -> Self:
         """Optional. Within the block, calls share connections and the embedded model."""
-        await (block := self._engine.held()).__aenter__()
-        self._blocks.append(block)
+        await self._engine.hold()
         return self
 
     async def __aexit__(self, *failure: Any) -> bool | None:
-        return await self._blocks.pop().__aexit__(*failure)
+        return await self._engine.release(*failure)
 
     def _with(self, hooks: Iterable[Hook]) -> Recipe:
         return replace(self._recipe, hooks=self._recipe.hooks + _listed("hooks", hooks))

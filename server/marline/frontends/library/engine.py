@@ -1,7 +1,8 @@
 """What the runs of one agent share, in whichever event loop each is made."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing, nullcontext
+from contextlib import AsyncExitStack, asynccontextmanager, closing, nullcontext
+from typing import Any
 
 import anyio
 
@@ -22,18 +23,17 @@ from .run import Run, log_warnings, messages_of
 class Engine:
     def __init__(self) -> None:
         self._known: Known = {}
-        self._held: dict[object, Models] = {}  # by event loop
+        self._held: dict[object, tuple[Models, AsyncExitStack]] = {}  # by event loop
 
-    @asynccontextmanager
-    async def held(self) -> AsyncIterator[None]:
-        """Connections, and the process of an embedded model, last for this block."""
+    async def hold(self) -> None:
+        """Connections, and the process of an embedded model, last until `release`."""
         if (loop := anyio.lowlevel.current_token()) in self._held:
             raise ConfigError("This agent is already in an `async with` block.")
-        async with self._models() as self._held[loop]:
-            try:
-                yield
-            finally:
-                del self._held[loop]
+        stack = AsyncExitStack()
+        self._held[loop] = await stack.enter_async_context(self._models()), stack
+
+    async def release(self, *failure: Any) -> bool | None:
+        return await self._held.pop(anyio.lowlevel.current_token())[1].__aexit__(*failure)
 
     @asynccontextmanager
     async def run(
@@ -42,7 +42,7 @@ class Engine:
         held = self._held.get(anyio.lowlevel.current_token())
         try:
             with closing(Database.in_memory()) as database:
-                async with nullcontext(held) if held else self._models() as models:
+                async with nullcontext(held[0]) if held else self._models() as models:
                     yield Run(recipe, history, models, database, emit)
         except MarlineError as error:
             vars(error).setdefault("history", messages_of(history))
