@@ -71,8 +71,12 @@ class Connection:
             raise RpcError(Code.INTERNAL_ERROR, f"Bad answer to {method}: {error}.") from None
 
     async def notify(self, method: str, params: Any) -> None:
-        self._outbox.put(_frame(method=method, params=params))
+        self.post(method, params)
         await self._outbox.room()
+
+    def post(self, method: str, params: Any) -> None:
+        """Notify without waiting for room, which suits only a sender of few messages."""
+        self._outbox.put(_frame(method=method, params=params))
 
     async def notify_text(
         self, method: str, key: Hashable, text: str, params: Callable[[str], Any]

@@ -1,4 +1,4 @@
-"""JSON-RPC errors, with the codes that ACP adds."""
+"""JSON-RPC errors, with the codes that ACP and LSP add."""
 
 from enum import IntEnum
 from typing import Any
@@ -12,7 +12,7 @@ class Code(IntEnum):
     INTERNAL_ERROR = -32603
     CANCELLED = -32800
     AUTH_REQUIRED = -32000
-    NOT_FOUND = -32002
+    NOT_FOUND = -32002  # in LSP, the server is not initialized
 
 
 class RpcError(Exception):

@@ -1,14 +1,13 @@
-"""The `_marline` extension of ACP. A client opts in under `clientCapabilities._meta.marline`."""
+"""The `_marline` extension of ACP. docs/extension.md describes it, and the editors' types are made
+from this file by `./dev types`. A client opts in under `clientCapabilities._meta.marline`.
+"""
 
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from .acp.content import Wire
 
 KEY = "marline"
-VERSION = 1
-
-TOOL_CALL_DELTA = "_marline/tool_call_delta"
-EVENT = "_marline/event"
+VERSION = 1  # raised when something is added; nothing is ever changed or taken away
 
 
 class Features(Wire):
@@ -17,6 +16,11 @@ class Features(Wire):
     version: int | None = None
     tool_call_deltas: bool = False
     events: bool = False
+    lsp: bool = False
+    buffers: bool = False
+    diagnostics: bool = False
+    review: bool = False
+    checkpoints: bool = False
 
 
 class ToolCallDelta(Wire):
@@ -32,3 +36,127 @@ class EventNotification(Wire):
 
     session_id: str
     event: dict[str, Any]
+
+
+class Documents(Wire):
+    """Open documents, by the URIs that LSP opened them with."""
+
+    uris: list[str]
+
+
+class Diagnostic(Wire):
+    """`line` counts from 0. `severity` is LSP's, and only 1 and 2 are used."""
+
+    line: int
+    message: str
+    severity: int = 1
+    source: str | None = None
+
+
+class FileDiagnostics(Wire):
+    """All that the editor's other servers say of one document. It replaces what came before."""
+
+    uri: str
+    diagnostics: list[Diagnostic]
+
+
+class SessionRequest(Wire):
+    session_id: str
+
+
+class Hunk(Wire):
+    """A change that is open for review. Its lines count from 0, up to but not with `endLine`."""
+
+    id: str
+    turn_id: str
+    uri: str
+    start_line: int
+    end_line: int
+    old_text: str
+    new_text: str
+
+
+class Review(Wire):
+    """All of a session's open hunks."""
+
+    session_id: str
+    hunks: list[Hunk]
+
+
+class Verdict(Wire):
+    """It is about the hunks that fit all the filters that are given."""
+
+    session_id: str
+    verdict: Literal["keep", "reject"]
+    hunk_id: str | None = None
+    uri: str | None = None
+    turn_id: str | None = None
+
+
+class Turn(Wire):
+    """A prompt, with the files that it changed."""
+
+    id: str
+    text: str
+    uris: list[str]
+
+
+class Turns(Wire):
+    turns: list[Turn]
+    can_redo: bool
+
+
+class RewindRequest(Wire):
+    """To just before a turn, or else the last."""
+
+    session_id: str
+    turn_id: str | None = None
+    files: bool = True
+    conversation: bool = True
+
+
+class Restored(Wire):
+    """What a rewind or a redo did. `text` says all of it in Markdown, with what is not covered."""
+
+    turn_id: str
+    text: str
+    restored: list[str]
+    by_commands: list[str]
+    conflicts: list[str]
+
+
+class Rewound(Wire):
+    """The conversation from that turn on was taken back, or with `redo` has come back."""
+
+    session_id: str
+    turn_id: str
+    redo: bool
+
+
+class Empty(Wire):
+    pass
+
+
+class Method(NamedTuple):
+    name: str
+    feature: str  # its field of Features
+    sender: Literal["client", "agent", "both"]
+    params: Any
+    result: Any = None  # None for a notification
+
+
+TOOL_CALL_DELTA = Method("_marline/tool_call_delta", "tool_call_deltas", "agent", ToolCallDelta)
+EVENT = Method("_marline/event", "events", "agent", EventNotification)
+LSP = Method("_marline/lsp", "lsp", "both", dict[str, Any])
+SAVE = Method("_marline/save", "buffers", "agent", Documents, Empty)
+RELOAD = Method("_marline/reload", "buffers", "agent", Documents)
+DIAGNOSTICS = Method("_marline/diagnostics", "diagnostics", "client", FileDiagnostics)
+LIST_HUNKS = Method("_marline/review/list", "review", "client", SessionRequest, Review)
+RESOLVE_HUNKS = Method("_marline/review/resolve", "review", "client", Verdict, Review)
+REVIEW_CHANGED = Method("_marline/review/changed", "review", "agent", Review)
+LIST_TURNS = Method("_marline/turns", "checkpoints", "client", SessionRequest, Turns)
+REWIND = Method("_marline/rewind", "checkpoints", "client", RewindRequest, Restored)
+REDO = Method("_marline/redo", "checkpoints", "client", SessionRequest, Restored)
+REWOUND = Method("_marline/rewound", "checkpoints", "agent", Rewound)
+
+METHODS = [value for value in list(globals().values()) if isinstance(value, Method)]

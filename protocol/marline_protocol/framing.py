@@ -1,4 +1,4 @@
-"""Frames: one UTF-8 JSON value per line."""
+"""Frames of UTF-8 JSON: one a line, or for LSP each after a header with its length."""
 
 import json
 import re
@@ -13,6 +13,8 @@ MAX_BYTES = 64 * 2**20
 MAX_DEPTH = 200
 
 _HEAD_BYTES = 256
+_HEADER_BYTES = 4096
+_HEADER = re.compile(rb"(?i)content-length: *(\d{1,12}) *\r?\n(?:[^\r\n]{1,200}\r?\n){0,8}\r?\n")
 _LEADING_ID = re.compile(
     rb'\s*\{(?:\s*"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*,)*'
     rb'\s*"id"\s*:\s*(?P<id>0|-?[1-9]\d*|"[\w .:/-]*")\s*,'
@@ -48,7 +50,7 @@ class FrameReader:
             if too_long:
                 frames.append(_over_limit(line, f"longer than {self._max_bytes:,} bytes"))
             elif line.strip():
-                frames.append(self._decode(line))
+                frames.append(_decode(line, self._max_depth))
         self._extend(rest)
         return frames
 
@@ -60,19 +62,64 @@ class FrameReader:
             self._too_long = True
             del self._line[_HEAD_BYTES:]
 
-    def _decode(self, line: bytes) -> Any:
-        try:
-            value = _parse(line)
-            brackets = line.count(b"[") + line.count(b"{")
-            if brackets <= self._max_depth or _depth(value) <= self._max_depth:
-                return value
-        except UnicodeDecodeError as error:
-            return BadFrame(RpcError(Code.PARSE_ERROR, f"The line is not UTF-8: {error.reason}."))
-        except ValueError as error:
-            return BadFrame(RpcError(Code.PARSE_ERROR, f"The line is not JSON: {error}."))
-        except RecursionError:
-            pass
-        return _over_limit(line, f"nested deeper than {self._max_depth} levels")
+
+class HeaderReader:
+    """As `FrameReader`, for frames that follow a Content-Length."""
+
+    def __init__(self, max_bytes: int = MAX_BYTES, max_depth: int = MAX_DEPTH) -> None:
+        self._max_bytes = max_bytes
+        self._max_depth = max_depth
+        self._held = bytearray()
+        self._length: int | None = None
+        self._skipping = 0
+
+    def feed(self, chunk: bytes) -> list[Any]:
+        self._held += chunk[self._skipping :]
+        self._skipping = max(self._skipping - len(chunk), 0)
+        frames: list[Any] = []
+        while (length := self._next_length()) is not None:
+            is_too_long = length > self._max_bytes
+            if len(self._held) < (min(length, _HEAD_BYTES) if is_too_long else length):
+                break
+            body = bytes(self._held[:length])
+            del self._held[:length]
+            self._length, self._skipping = None, length - len(body)
+            frames.append(
+                _over_limit(body, f"longer than {self._max_bytes:,} bytes")
+                if is_too_long
+                else _decode(body, self._max_depth)
+            )
+        return frames
+
+    def _next_length(self) -> int | None:
+        """What is no header is passed over, so that one bad frame does not spoil the rest."""
+        if self._length is None:
+            if header := _HEADER.search(self._held):
+                self._length = int(header[1])
+                del self._held[: header.end()]
+            else:
+                del self._held[:-_HEADER_BYTES]
+        return self._length
+
+
+def _decode(line: bytes, max_depth: int) -> Any:
+    try:
+        value = _parse(line)
+        brackets = line.count(b"[") + line.count(b"{")
+        if brackets <= max_depth or _depth(value) <= max_depth:
+            return value
+    except UnicodeDecodeError as error:
+        return BadFrame(RpcError(Code.PARSE_ERROR, f"The line is not UTF-8: {error.reason}."))
+    except ValueError as error:
+        return BadFrame(RpcError(Code.PARSE_ERROR, f"The line is not JSON: {error}."))
+    except RecursionError:
+        pass
+    return _over_limit(line, f"nested deeper than {max_depth} levels")
+
+
+def encode_with_header(message: Any) -> bytes:
+    body = encode_frame(message)[:-1]
+    return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
 
 
 def encode_frame(message: Any) -> bytes:

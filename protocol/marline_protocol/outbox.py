@@ -19,14 +19,15 @@ class _Text:
     pieces: list[str]
     build: Callable[[str], Any]
 
-    def encode(self) -> bytes:
-        return encode_frame(self.build("".join(self.pieces)))
+    def message(self) -> Any:
+        return self.build("".join(self.pieces))
 
 
 class Outbox:
     """Putting never blocks, so order survives cancellation. Senders then await `room()`."""
 
-    def __init__(self, write: Write) -> None:
+    def __init__(self, write: Write, encode: Callable[[Any], bytes] = encode_frame) -> None:
+        self._encode = encode
         self._write = write
         self._waiting: list[bytes | _Text] = []
         self._size = 0
@@ -35,7 +36,7 @@ class Outbox:
         self._closed = False
 
     def put(self, message: Any) -> None:
-        frame = encode_frame(message)
+        frame = self._encode(message)
         self._append(frame, len(frame))
 
     def put_text(self, key: Hashable, text: str, build: Callable[[str], Any]) -> None:
@@ -67,7 +68,9 @@ class Outbox:
                 if not self._closed:
                     self._filled, self._emptied = anyio.Event(), anyio.Event()
                 await self._write(
-                    b"".join(f if isinstance(f, bytes) else f.encode() for f in batch)
+                    b"".join(
+                        f if isinstance(f, bytes) else self._encode(f.message()) for f in batch
+                    )
                 )
         except OSError:
             pass

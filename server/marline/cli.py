@@ -39,6 +39,11 @@ def _serve_acp() -> int:
 
 
 def _run_command(arguments: "argparse.Namespace") -> int:
+    if arguments.command == "lsp":
+        from marline.frontends.lsp.main import serve
+
+        return serve()
+
     import logging
 
     from marline.config import paths
@@ -80,6 +85,8 @@ def _parser() -> "argparse.ArgumentParser":
         return commands.add_parser(name, help=about, description=about, allow_abbrev=False)
 
     add("acp", "serve the Agent Client Protocol on stdio")
+    lsp = add("lsp", "serve the Language Server Protocol on stdio")
+    lsp.add_argument("--stdio", action="store_true", help="changes nothing; some clients add it")
 
     run = add("run", "run one turn in this folder")
     run.add_argument("prompt", help="what to do; - reads it from stdin")

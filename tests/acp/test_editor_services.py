@@ -61,8 +61,8 @@ def test_what_is_typed_during_a_question_is_kept(editor, buffers, model, workspa
     read, write = call("read_file", path="a.txt"), call("write_file", path="a.txt", content="mine")
     model.replies(call("edit_file", path="a.txt", old_text="old", new_text="new"), read, write)
     editor.prompt()
-    assert buffers[file] == "new\ntyped\ntyped\n"
-    assert "has changed since you read it" in model.last.results[-1]
+    assert buffers[file] == "mine\ntyped\n"  # the model had read the first, and not the second
+    assert "Those changes were kept" in model.last.results[-1]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """An agent is the parts that the loop works with. A subagent is another set of them."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -33,7 +33,7 @@ class Agent:
     hooks: HookChain
     limits: Limits
     max_rounds: int
-    remind: Callable[[], None]  # tells the history what has changed, before each request
+    remind: Callable[[], Awaitable[None]]  # tells the history what has changed, before each request
 
 
 class Outcome(Struct, frozen=True):

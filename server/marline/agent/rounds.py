@@ -33,7 +33,7 @@ _INTERRUPTED = (
 
 async def next_reply(agent: Agent) -> Completion:
     """Ask the model, or else its fallbacks. A reply with content is logged."""
-    agent.remind()
+    await agent.remind()
     while True:
         try:
             done = await _send_what_fits(agent)

@@ -21,6 +21,7 @@ from marline.providers.registry import Models
 from marline.store.database import Database
 from marline.store.ledger import Ledger
 from marline.store.sessions import SessionStore
+from marline.workspace.live import Live
 
 from .replay import Restored, close_what_was_open, restore
 from .session import Client, Opening, Session
@@ -34,6 +35,7 @@ class Application:
         self.background = Background(tasks)
         self.models = Models(self.background)
         self.tokenizers = Tokenizers(self.background)
+        self.live = Live(self.background)
         self.sessions: dict[str, Session] = {}
         # Without it, a load right after a close or another load would meet our own file lock.
         self._loading = anyio.Lock(fast_acquire=True)

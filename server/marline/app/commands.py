@@ -9,6 +9,7 @@ from marline.domain.errors import ConfigError
 from marline.domain.messages import Reply, ToolResult, UserMessage
 from marline.permissions.rules import parse_rule
 
+from .rewinding import Report
 from .usage_report import usage_markdown
 
 if TYPE_CHECKING:
@@ -67,6 +68,22 @@ async def _usage(session: "Session", _: str) -> str:
     return usage_markdown(session.app.ledger, session.id)
 
 
+async def _undo(session: "Session", _: str) -> str:
+    return await _reported(session, session.rewinder.rewind(None, files=True, conversation=True))
+
+
+async def _redo(session: "Session", _: str) -> str:
+    return await _reported(session, session.rewinder.redo())
+
+
+async def _reported(session: "Session", step: Awaitable[Report]) -> str:
+    try:
+        report = await step
+    except ConfigError as nothing_to_do:
+        return str(nothing_to_do)
+    return (await session.go_on_from(report)).text(session.gate.roots)
+
+
 async def _permissions(session: "Session", words: str) -> str:
     gate = session.gate
     verb, _, rest = words.partition(" ")
@@ -104,6 +121,8 @@ COMMANDS = {
     "compact": Command(_compact, "Summarise the conversation to free context", "what to focus on"),
     "context": Command(_context, "Show what fills the context window"),
     "usage": Command(_usage, "Show tokens and cost"),
+    "undo": Command(_undo, "Take back the last turn and its changes to files"),
+    "redo": Command(_redo, "Bring back what /undo took"),
     "permissions": Command(
         _permissions,
         "List, add or revoke permission rules",

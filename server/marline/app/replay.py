@@ -67,7 +67,13 @@ def _events(entry: Entry, agent: str | None, describe: Describe) -> Iterator[Eve
             )
         case entries.DelegationEnd():
             yield events.SubagentFinished(entry.stop_reason, entry.error)
-        case entries.Remark() | entries.Retraction() | entries.Choice():
+        case (
+            entries.Remark()
+            | entries.Retraction()
+            | entries.Choice()
+            | entries.Rewind()
+            | entries.Redo()
+        ):
             pass
         case _:
             assert_never(entry)

@@ -1,22 +1,25 @@
 """An open session: its mode and model, and its turns, one at a time."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import anyio
+import anyio.to_thread
 
 from marline.agent.agent import Agent, Outcome
 from marline.agent.definitions import load_definitions
 from marline.agent.meter import Meter
+from marline.agent.rounds import close_open_calls, report_usage
 from marline.agent.turn import take_turn
 from marline.config.load import Loaded, load_settings
 from marline.config.paths import project_root
 from marline.domain.editor import Editor
 from marline.domain.entries import Choice
 from marline.domain.errors import ConfigError, PromptError
-from marline.domain.events import Emit, ModeChanged, Notice, TextDelta, TitleChanged
+from marline.domain.events import Emit, ModeChanged, Notice, Rewound, TextDelta, TitleChanged
 from marline.domain.hook_chain import HookChain
 from marline.domain.messages import UserMessage, UserPart, new_id
 from marline.domain.permissions import Ask, Mode
@@ -24,14 +27,20 @@ from marline.domain.text import one_line
 from marline.permissions.gate import Gate
 from marline.permissions.rules import parse_rule
 from marline.providers.endpoint import key_hider
+from marline.store.checkpoints import Checkpoints
 from marline.store.rules import RuleStore
 from marline.store.sessions import SessionLog
+from marline.workspace.files import Document, Files
+from marline.workspace.journal import Journal
+from marline.workspace.review import Review
 from marline.workspace.roots import Roots
 from marline.workspace.seen import Seen
+from marline.workspace.tracking import Recorder
 
 from . import commands
 from .command_hooks import Runner, command_hooks
-from .replay import Restored, replay
+from .replay import Restored, replay, restore
+from .rewinding import Report, Rewinder
 from .wiring import Extensions, Wiring
 from .workbench import Workbench
 
@@ -97,6 +106,13 @@ class Session:
         self.gate = Gate(roots, project, mode, self.settings.permissions, rules, client.ask)
         self._definitions, warnings = load_definitions(project)
         self._warnings = dict.fromkeys(loaded.warnings + warnings, False)  # True once shown
+        limits = self.settings.limits
+        self.files = Files(roots, client.editor, app.live, limits.file_bytes)
+        self._journal = Journal(Checkpoints(self.id, limits.checkpoint_bytes))
+        self.review = Review(self.files, self._journal, self.gate.may_show)
+        self.review.on_reject = lambda path: self._seen.explain([path])
+        self.rewinder = Rewinder(log, self.files, self._journal, self.review)
+        self._recorder = Recorder(self.files, self._journal, self.review, limits)
         self.model_id = model_id
         self.agent = self._wire()
 
@@ -115,6 +131,29 @@ class Session:
             finally:
                 self._turns.discard(turn)
         return Outcome("cancelled")
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._turns)
+
+    def has_shown(self, path: Path, document: Document) -> None:
+        """Some of it goes with a prompt, so what is typed from now on is merged."""
+        self._seen.assume(path, document)
+
+    def between_turns(self) -> AbstractAsyncContextManager[None]:
+        return self._one_turn
+
+    async def go_on_from(self, report: Report) -> Report:
+        """After a rewind or a redo, whose conversation the log now shows."""
+        with anyio.CancelScope(shield=True):
+            if report.rewind.conversation:
+                self._history = (await anyio.to_thread.run_sync(restore, self._log)).history
+                close_open_calls(self._history)
+                self._seen = Seen()
+                self.agent = self._wire()
+                await self._client.emit(Rewound(report.rewind.prompt_id, report.is_redo))
+                await report_usage(self.agent)
+        return report
 
     def cancel(self) -> None:
         for turn in self._turns:
@@ -140,6 +179,7 @@ class Session:
         self.cancel()
         with anyio.CancelScope(shield=True):
             async with self._one_turn:
+                self._journal.store.close()
                 self._log.close()
 
     async def _take_turn(self, message: UserMessage) -> Outcome:
@@ -152,6 +192,7 @@ class Session:
                 await self._client.emit(TextDelta(new_id(), text))
                 return Outcome("end_turn", text)
             await self._name_after(message)
+            self._recorder.begin_turn(message.id)
             outcome = await take_turn(self.agent, message)
             await self._warn()
             return outcome
@@ -180,11 +221,19 @@ class Session:
         settings, app, client = self.settings, self.app, self._client
         self.gate.configured = settings.permissions
         self.meter.max_cost_usd = settings.max_cost_usd
+        self.files.max_bytes, self._recorder.limits = settings.limits.file_bytes, settings.limits
         runner = Runner(self.id, self.gate.roots.cwd, settings, client.emit)
         wiring = Wiring(
             *(settings, app.models, app.tokenizers.counter, self.meter, client.emit),
             HookChain(command_hooks(runner), key_hider(settings)),
-            Workbench(self.gate, client.editor, self._definitions, self.set_mode),
+            Workbench(
+                self.gate,
+                self.files,
+                self._definitions,
+                self._recorder,
+                client.editor.run,
+                self.set_mode,
+            ),
             settings.fallback_models,
             self._opening.extensions,
         )

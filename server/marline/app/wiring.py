@@ -122,7 +122,7 @@ class Wiring:
             caller,
             Fallbacks([*self.fallbacks], lambda given: self.models.get(given, self.settings), emit),
             *(self.meter, emit, hooks, limits, self.settings.max_rounds),
-            lambda: self._remind(history, role),
+            lambda: self._remind(history, seen, role),
         )
 
     def _tools(self, history: History, seen: Seen, model: Callable[[], Model], role: Role) -> Tools:
@@ -182,7 +182,12 @@ class Wiring:
                 return [self.models.get(cheap, self.settings), model]
         return [model]
 
-    def _remind(self, history: History, role: Role) -> None:
+    async def _remind(self, history: History, seen: Seen, role: Role) -> None:
+        self.tell_mode(history, role)
+        if self.workbench:
+            await self.workbench.tell_news(history, seen)
+
+    def tell_mode(self, history: History, role: Role) -> None:
         """The mode is said in the history, so that changing it leaves the prefix alone."""
         if not (bench := self.workbench):
             return

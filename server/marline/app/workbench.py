@@ -1,19 +1,24 @@
 """What the agents of a session share of its workspace, and the tools that work on it."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from marline.agent.definitions import Definition
 from marline.config.settings import Settings
 from marline.context.history import History
-from marline.domain.editor import Editor
+from marline.domain.editor import RunCommand
+from marline.domain.entries import Remark
 from marline.domain.permissions import Mode
+from marline.domain.text import well_formed
 from marline.domain.tools import Tool
 from marline.permissions.gate import Gate
 from marline.providers.endpoint import key_variables
+from marline.tools.diagnostics import ShowDiagnostics
 from marline.tools.editing import EditFile, WriteFile
 from marline.tools.moving import DeleteFile, MoveFile
+from marline.tools.news import outside_changes
+from marline.tools.paths import Reach
 from marline.tools.planning import SubmitPlan, UpdatePlan
 from marline.tools.reading import ReadFile
 from marline.tools.searching import Glob, Grep
@@ -21,26 +26,37 @@ from marline.tools.shell import Shell
 from marline.workspace.files import Files
 from marline.workspace.processes import run_locally
 from marline.workspace.seen import Seen
+from marline.workspace.tracking import Tracker
 
 
 @dataclass
 class Workbench:
     gate: Gate
-    editor: Editor
+    files: Files
     definitions: dict[str, Definition]
+    tracker: Tracker = field(default_factory=Tracker)
+    run: RunCommand | None = None
     set_mode: Callable[[Mode], Awaitable[None]] | None = None  # None where nobody watches a plan
 
     def tools(self, history: History, seen: Seen, settings: Settings) -> list[Tool[Any]]:
-        limits, roots = settings.limits, self.gate.roots
-        files = Files(roots, self.editor, limits.file_bytes)
-        tools: list[Tool[Any]] = [
-            *(
-                kind(files, seen)
-                for kind in (ReadFile, WriteFile, EditFile, MoveFile, DeleteFile, Glob)
-            ),
-            Grep(files, seen, self.gate.policy),
-            Shell(roots, self.editor.run or run_locally, key_variables(settings), limits),
-        ]
+        reach = Reach(self.files, seen, self.tracker, self.gate.policy, settings.limits)
+        kinds = ReadFile, WriteFile, EditFile, MoveFile, DeleteFile, Glob, Grep
+        tools: list[Tool[Any]] = [kind(reach) for kind in kinds]
+        tools.append(Shell(reach, self.run or run_locally, key_variables(settings)))
+        if self.files.live.diagnostics.is_fed:
+            tools.append(ShowDiagnostics(reach))
         if self.set_mode and history.agent is None:
             tools += [UpdatePlan(history), SubmitPlan(self.gate, self.set_mode)]
         return tools
+
+    async def tell_news(self, history: History, seen: Seen) -> None:
+        """What the user and others have done to the files since the agent's last request."""
+
+        def tell(text: str) -> None:
+            if text:
+                history.add(Remark(history.messages[-1].id, well_formed(text)))
+
+        if history.agent is None:
+            async with self.tracker.news() as text:
+                tell(text)
+        tell(await outside_changes(self.files, seen, self.gate.may_show))

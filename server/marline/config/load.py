@@ -51,7 +51,7 @@ def load_settings(project: Path | None, flags: Mapping[str, Any] | None = None) 
             merged[key] = value.replace(",", " ").split() if key == "fallback_models" else value
             _validate({key: merged[key]}, variable)
     given = {key: value for key, value in (flags or {}).items() if value is not None}
-    return Loaded(checked_settings(merged | given), warnings)
+    return Loaded(checked_settings(_merge(merged, given)), warnings)
 
 
 def checked_settings(arguments: Layer) -> Settings:

@@ -36,6 +36,10 @@ class Limits(Table, frozen=True):
     message_bytes: Count = 64 * 2**20
     json_depth: Count = 200
     file_bytes: Count = 32 * 2**20
+    diagnostics_seconds: Annotated[float, Meta(ge=0)] = 1
+    checkpoint_bytes: Count = 256 * 2**20
+    snapshot_bytes: Count = 2**30
+    snapshot_file_bytes: Count = 10 * 2**20
     retries: Annotated[int, Meta(ge=0)] = 6
     retry_wait_seconds: Seconds = 120
     silence_seconds: Seconds = 120

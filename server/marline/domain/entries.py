@@ -68,7 +68,31 @@ class DelegationEnd(Stored, frozen=True, tag="delegation_end"):
     error: str | None = None
 
 
-Entry = Message | Remark | Retraction | Compaction | Plan | Choice | Delegation | DelegationEnd
+class Rewind(Stored, frozen=True, tag="rewind"):
+    """Back to just before a prompt. With `conversation`, the entries from there on are hidden."""
+
+    id: str
+    prompt_id: str
+    files: bool
+    conversation: bool
+
+
+class Redo(Stored, frozen=True, tag="redo"):
+    rewind_id: str
+
+
+Entry = (
+    Rewind
+    | Redo
+    | Message
+    | Remark
+    | Retraction
+    | Compaction
+    | Plan
+    | Choice
+    | Delegation
+    | DelegationEnd
+)
 
 
 class Record(NamedTuple):
@@ -81,4 +105,4 @@ class Log(Protocol):
         """Commit an entry. It never waits for the event loop, so no cancel can come between."""
 
     def read(self) -> Iterator[Record]:
-        """Every entry of every agent, oldest first. Any thread may call it."""
+        """The entries of all agents but the undone, oldest first. Any thread may call it."""

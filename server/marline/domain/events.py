@@ -89,6 +89,13 @@ class TitleChanged(_Event, tag="title"):
     title: str
 
 
+class Rewound(_Event, tag="rewound"):
+    """The conversation from that prompt on was taken back, or with `redo` has come back."""
+
+    prompt_id: str
+    redo: bool
+
+
 class Notice(_Event, tag="notice"):
     severity: Literal["info", "warning"]
     text: str
@@ -184,6 +191,7 @@ Event = (
     | PlanChanged
     | ModeChanged
     | TitleChanged
+    | Rewound
     | Notice
     | Retrying
     | MessageSent

@@ -53,6 +53,9 @@ class Gate:
             self._own_folders,
         )
 
+    def may_show(self, file: Path) -> bool:
+        return self.policy().may_show(file)
+
     async def authorize(
         self, needs: list[Need], question: Question, preview: Preview, read_only: bool
     ) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -39,10 +39,19 @@ class Policy:
         """None means go ahead. For a command this reads the disk, and may take a while."""
         return list(dict.fromkeys(found for need in needs for found in self._to_need(need)))
 
+    def only_reads(self, command: str) -> bool:
+        """It blocks, as `objections` does."""
+        planning = replace(self, mode=Mode.PLAN)
+        return all(found.effect != "deny" for found in planning.objections([Run(command)]))
+
     def may_search(self, file: Path, granted: Path) -> bool:
         """Whether a search of `granted`, which has been allowed, may show this file in it."""
         inside = resolve(file).is_relative_to(granted)
         return file == granted or not any(self._to_path("read", file, outside_is_fine=inside))
+
+    def may_show(self, file: Path) -> bool:
+        """Whether a file's text may reach the model with no question asked."""
+        return not any(self._to_path("read", file))
 
     def may_attach(self, file: Path) -> bool:
         """Whether the text of a file that came with a prompt may reach the model."""

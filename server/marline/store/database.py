@@ -18,8 +18,9 @@ _BUSY_SECONDS = 10
 class Database:
     """Transactions are short and synchronous, so several daemons can share one file."""
 
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, migrations: Sequence[tuple[str, ...]] = ()) -> None:
         self.file = file
+        self._migrations = migrations or MIGRATIONS
         with self.explaining_failures():
             create_private(file)
             self._connection = self._connect()
@@ -29,14 +30,14 @@ class Database:
             self._connection.execute("PRAGMA synchronous = NORMAL")
             self._connection.execute("PRAGMA foreign_keys = ON")
             self._connection.execute("PRAGMA secure_delete = FAST")
-        if self._check_version() < len(MIGRATIONS):
+        if self._check_version() < len(self._migrations):
             self._migrate()
 
     @classmethod
     def in_memory(cls) -> "Database":
         """For a run that leaves nothing behind. It cannot `scan`."""
         database = cls.__new__(cls)
-        database.file = Path(":memory:")
+        database.file, database._migrations = Path(":memory:"), MIGRATIONS
         database._connection = database._connect()
         database._migrate()
         return database
@@ -109,7 +110,7 @@ class Database:
 
     def _check_version(self) -> int:
         version: int = self.query("PRAGMA user_version")[0][0]
-        if version > len(MIGRATIONS):
+        if version > len(self._migrations):
             raise StoreError(
                 f"The session store {self.file} was written by a newer marline "
                 f"(format {version}); upgrade marline to open it."
@@ -118,7 +119,7 @@ class Database:
 
     def _migrate(self) -> None:
         with self.transaction():
-            for migration in MIGRATIONS[self._check_version() :]:
+            for migration in self._migrations[self._check_version() :]:
                 for statement in migration:
                     self.query(statement)
-            self.query(f"PRAGMA user_version = {len(MIGRATIONS)}")
+            self.query(f"PRAGMA user_version = {len(self._migrations)}")

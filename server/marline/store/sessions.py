@@ -8,10 +8,12 @@ from pathlib import Path
 
 import msgspec
 
-from marline.domain.entries import Entry, Record
+from marline.domain.entries import Choice, Entry, Record, Redo, Rewind
 from marline.domain.errors import SessionNotFound
+from marline.domain.messages import UserMessage
 from marline.domain.text import to_json, well_formed
 
+from .checkpoints import checkpoint_file, delete_checkpoints
 from .database import Database
 from .ownership import Ownership
 
@@ -63,8 +65,8 @@ class SessionStore:
     def set_title(self, session_id: str, title: str) -> None:
         self._database.query("UPDATE sessions SET title = ? WHERE id = ?", title, session_id)
 
-    def read(self, session_id: str) -> Iterator[Record]:
-        return _read(self._database, self.info(session_id).id)
+    def read(self, session_id: str, undone_too: bool = False) -> Iterator[Record]:
+        return _read(self._database, self.info(session_id).id, undone_too)
 
     def take(self, session_id: str) -> "SessionLog":
         """Become the session's one writer."""
@@ -74,6 +76,8 @@ class SessionStore:
         ownership = self._own(self.info(session_id).id)
         try:
             self._database.query("DELETE FROM sessions WHERE id = ?", session_id)
+            with self._database.explaining_failures():
+                delete_checkpoints(checkpoint_file(session_id))
         finally:
             ownership.release(for_good=True)
 
@@ -108,19 +112,42 @@ class SessionLog:
             )
         self._heads[agent] = head
 
-    def read(self) -> Iterator[Record]:
-        return _read(self._database, self.session_id)
+    def read(self, undone_too: bool = False) -> Iterator[Record]:
+        return _read(self._database, self.session_id, undone_too)
 
     def close(self) -> None:
         self._ownership.release()
 
 
-def _read(database: Database, session_id: str) -> Iterator[Record]:
+def _read(database: Database, session_id: str, undone_too: bool) -> Iterator[Record]:
+    """A mode or a model that the user chose is no part of the conversation, and is never undone."""
+    undone = [] if undone_too else _undone(database, session_id)
+    for number, agent, entry in _rows(database, session_id):
+        if isinstance(entry, Choice) or not any(number in hidden for hidden in undone):
+            yield Record(agent, entry)
+
+
+def _undone(database: Database, session_id: str) -> list[range]:
+    marks = list(_rows(database, session_id, '{"type":"re[wd][io]*'))
+    redone = {entry.rewind_id for _, _, entry in marks if isinstance(entry, Redo)}
+    ends = [
+        (n, e.prompt_id)
+        for n, _, e in marks
+        if isinstance(e, Rewind) and e.conversation and e.id not in redone
+    ]
+    prompts = _rows(database, session_id, '{"type":"user"*') if ends else ()
+    starts = {entry.id: number for number, _, entry in prompts if isinstance(entry, UserMessage)}
+    return [range(starts[prompt_id], end) for end, prompt_id in ends]
+
+
+def _rows(
+    database: Database, session_id: str, like: str = "*"
+) -> Iterator[tuple[int, str | None, Entry]]:
     decoder: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(Entry)
-    sql = "SELECT id, agent, body FROM entries WHERE session_id = ? ORDER BY id"
-    for number, agent, body in database.scan(sql, session_id):
+    sql = "SELECT id, agent, body FROM entries WHERE session_id = ? AND body GLOB ? ORDER BY id"
+    for number, agent, body in database.scan(sql, session_id, like):
         try:
-            yield Record(agent, decoder.decode(body))
+            yield number, agent, decoder.decode(body)
         except msgspec.DecodeError as error:
             raise database.damaged(f"entry {number}: {error}") from error
 

@@ -1,22 +1,30 @@
-"""`write_file` and `edit_file`."""
+"""`write_file` and `edit_file`. Both merge with what has changed since the model read the file."""
 
 from abc import abstractmethod
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import anyio.to_thread
 
 from marline.domain.errors import ToolError
 from marline.domain.messages import FileChange, Headline
 from marline.domain.permissions import Need, Read, Write
+from marline.domain.text import head_and_tail
 from marline.domain.tools import Invocation, Output, given_text
 from marline.workspace.changes import file_change
-from marline.workspace.files import Document
-from marline.workspace.lines import lines_of, with_ends_of
-from marline.workspace.replace import replace
+from marline.workspace.diffs import shown_diff
+from marline.workspace.files import Document, Draft
+from marline.workspace.lines import lines_of, terminated, with_ends_of
+from marline.workspace.merge import merge
+from marline.workspace.replace import has_same_lines, replace
 
 from .built_in import Arguments
+from .diagnostics import new_errors
 from .paths import PathTool
+
+_CONFLICT_CHARS = 4000
+_MERGED = " The file has changed since you read it. Those changes were kept."
 
 
 class _PathArguments(Arguments):
@@ -26,34 +34,44 @@ class _PathArguments(Arguments):
 P = TypeVar("P", bound=_PathArguments)
 
 
-class _Draft(NamedTuple):
-    before: Document | None
-    text: str
-    report: str
-
-
 class _Editing(PathTool[P]):
     """The draft is made anew after a permission question, from the file as it is by then."""
 
     @abstractmethod
-    async def draft(self, path: Path, arguments: P) -> _Draft: ...
+    async def draft(self, path: Path, arguments: P) -> Draft: ...
 
     @abstractmethod
-    def remember(self, path: Path, draft: _Draft) -> None: ...
+    def leaves_it_known(self, path: Path) -> bool:
+        """Whether the model knows the whole file afterwards."""
 
     async def preview(self, arguments: P) -> tuple[FileChange, ...]:
         path = self.target(arguments.path)
-        return (self._change(path, await self.draft(path, arguments)),)
+        draft = await self.draft(path, arguments)
+        if draft.before:
+            self.seen.assume(path, draft.before)
+        return (self._change(path, draft),)
 
     async def run(self, arguments: P, invocation: Invocation) -> Output:
         path = self.target(arguments.path)
-        async with self.files.lock(path):
-            draft = await self.draft(path, arguments)
-            await self.files.write(path, draft.text, draft.before)
-        self.remember(path, draft)
-        return Output(draft.report, changes=(self._change(path, draft),))
+        recording = partial(self.tracker.editing, invocation.call_id, path)
+        async with new_errors(self, path) as errors:
+            draft = await self.files.rewrite(path, partial(self.draft, path, arguments), recording)
+            self.seen.follow_write(path, draft.own_text, draft.text, self.leaves_it_known(path))
+        return Output("\n".join([draft.report, *errors]), changes=(self._change(path, draft),))
 
-    def _change(self, path: Path, draft: _Draft) -> FileChange:
+    async def conflict(self, path: Path, base: str, now: Document) -> ToolError:
+        text = (
+            f"{self.roots.short(path)} has changed since you read it, in the same place as your "
+            "change, so nothing was written. Read it again and keep those changes."
+        )
+        if self.may_show(path):
+            diff = await anyio.to_thread.run_sync(
+                shown_diff, terminated(base), terminated(now.text)
+            )
+            text += f" They are:\n{head_and_tail(diff, _CONFLICT_CHARS)}"
+        return ToolError(text)
+
+    def _change(self, path: Path, draft: Draft) -> FileChange:
         old = draft.before.text if draft.before else None
         return file_change(self.roots.for_client(path), old, draft.text)
 
@@ -79,26 +97,39 @@ class WriteFile(_Editing[WriteArguments]):
             raise ToolError("The path must name a file. Its folders are created with it.")
         return [Write(self.roots.absolute(arguments.path))]
 
-    async def draft(self, path: Path, arguments: WriteArguments) -> _Draft:
-        before, name = await self.files.find(path), self.roots.short(path)
-        size = f"({len(lines_of(arguments.content))} lines)"
+    async def draft(self, path: Path, arguments: WriteArguments) -> Draft:
+        before, base, name = (
+            await self.files.find(path),
+            self.seen.base(path),
+            self.roots.short(path),
+        )
+        content = arguments.content
+        size = f"({len(lines_of(content))} lines)"
         if before is None:
-            return _Draft(None, arguments.content, f"Created {name} {size}.")
-        if self.seen.is_stale(path, before.text):
-            raise ToolError(
-                f"{name} has changed since you read it, so nothing was written. "
-                "Read it again and keep those changes."
-            )
-        if before.text and not self.seen.knows_whole(path, before.text):
+            if base is not None:
+                self.seen.forget(path)
+                raise ToolError(
+                    f"{name} was deleted since you read it, so nothing was written. "
+                    "Call again only if it should come back."
+                )
+            return Draft(None, content, f"Created {name} {size}.", content)
+        if before.text.strip() and not self.seen.knows_whole(path):
             raise ToolError(
                 f"{name} exists and you have not read all of it, so nothing was written. "
                 "Read it first, or use edit_file."
             )
-        text = await anyio.to_thread.run_sync(with_ends_of, before.text, arguments.content)
-        return _Draft(before, text, f"Replaced {name} {size}.")
+        if base is None or not self.seen.is_stale(path, before.text):
+            text = await anyio.to_thread.run_sync(with_ends_of, before.text, content)
+            return Draft(before, text, f"Replaced {name} {size}.", text)
+        merged = await anyio.to_thread.run_sync(
+            merge, base, before.text, content, abandon_on_cancel=True
+        )
+        if merged.has_conflicts:
+            raise await self.conflict(path, base, before)
+        return Draft(before, merged.text, f"Replaced {name} {size}.{_MERGED}", content)
 
-    def remember(self, path: Path, draft: _Draft) -> None:
-        self.seen.add_whole(path, draft.text)
+    def leaves_it_known(self, path: Path) -> bool:
+        return True
 
 
 class EditArguments(_PathArguments):
@@ -124,20 +155,39 @@ class EditFile(_Editing[EditArguments]):
         path = self.roots.absolute(arguments.path)
         return [Read(path), Write(path)]  # a failed edit shows part of the file
 
-    async def draft(self, path: Path, arguments: EditArguments) -> _Draft:
-        before = await self.files.read(path)
-        stale = " The file has changed since you read it." * self.seen.is_stale(path, before.text)
+    async def draft(self, path: Path, arguments: EditArguments) -> Draft:
+        before, base = await self.files.read(path), self.seen.base(path)
+        if base is None or not self.seen.is_stale(path, before.text):
+            text, report = await self._replaced(path, before.text, arguments)
+            return Draft(before, text, report, text)
+        try:
+            own, report = await self._replaced(path, base, arguments)
+        except ToolError:  # the model may be quoting the newer text
+            text, report = await self._replaced(path, before.text, arguments, is_stale=True)
+            return Draft(before, text, report + _MERGED)
+        if not arguments.replace_all and has_same_lines(base, before.text, arguments.old_text):
+            text, report = await self._replaced(path, before.text, arguments)
+            return Draft(before, text, report + _MERGED, own)
+        merged = await anyio.to_thread.run_sync(
+            merge, base, before.text, own, abandon_on_cancel=True
+        )
+        if merged.has_conflicts:
+            raise await self.conflict(path, base, before)
+        return Draft(before, merged.text, report + _MERGED, own)
+
+    def leaves_it_known(self, path: Path) -> bool:
+        return self.seen.knows_whole(path)
+
+    async def _replaced(
+        self, path: Path, text: str, arguments: EditArguments, is_stale: bool = False
+    ) -> tuple[str, str]:
         change = arguments.old_text, arguments.new_text, arguments.replace_all
         try:
             text, count, line = await anyio.to_thread.run_sync(
-                replace, before.text, *change, abandon_on_cancel=True
+                replace, text, *change, abandon_on_cancel=True
             )
         except ToolError as error:
+            stale = " The file has changed since you read it." * is_stale
             raise ToolError(f"Nothing was changed.{stale} {error}") from None
         where = f"at line {line}" if count == 1 else f"in {count} places"
-        kept = stale and f"{stale} Those changes were kept."
-        return _Draft(before, text, f"Edited {self.roots.short(path)} {where}.{kept}")
-
-    def remember(self, path: Path, draft: _Draft) -> None:
-        assert draft.before
-        self.seen.follow_edit(path, draft.before.text, draft.text)
+        return text, f"Edited {self.roots.short(path)} {where}."

@@ -30,19 +30,17 @@ class _Moving(PathTool[A]):
             raise await self.files.not_found(path)
         if path in self.roots.folders:
             raise ToolError(f"{path} is a workspace folder, and stays where it is.")
-        for inside in filter(os.path.exists, self.seen.below(path)):
-            await self.saved_text(inside)
+        for unsaved in await self.files.unsaved([*self.seen.below(path), path]):
+            if unsaved.is_relative_to(path):
+                raise ToolError(
+                    f"{self.roots.short(unsaved)} has unsaved changes. Ask the user to save it."
+                )
         if path.is_symlink() or not path.is_file() or path.stat().st_size > self.files.max_bytes:
             return None
         try:
-            document = await self.files.read(path)
+            return (await self.files.read(path)).text
         except NotText:
             return None
-        if document.unsaved:
-            raise ToolError(
-                f"{self.roots.short(path)} has unsaved changes. Ask the user to save it."
-            )
-        return document.text
 
 
 class MoveArguments(Arguments):
@@ -68,12 +66,16 @@ class MoveFile(_Moving[MoveArguments]):
         source, destination = self.entry(arguments.source), self.entry(arguments.destination)
         async with self.files.lock(source):
             await self.saved_text(source)
-            if os.path.lexists(destination) and not _is_respelling(source, destination):
+            is_taken = os.path.lexists(destination) and not _is_respelling(source, destination)
+            if is_taken or destination in await self.files.unsaved():
                 raise ToolError(f"{self.roots.short(destination)} exists, so nothing was moved.")
             if destination.is_relative_to(source):
                 raise ToolError("A folder cannot be moved into itself.")
-            destination.parent.mkdir(parents=True, exist_ok=True)
-            await anyio.to_thread.run_sync(shutil.move, source, destination)
+            async with self.tracker.moving(invocation.call_id, source, destination):
+                destination.parent.mkdir(parents=True, exist_ok=True)
+                await anyio.to_thread.run_sync(shutil.move, source, destination)
+        for path in (source, destination):
+            self.files.live.buffers.note_write(path)
         self.seen.follow_move(source, destination)
         return Output(f"Moved {self.roots.short(source)} to {self.roots.short(destination)}.")
 
@@ -116,10 +118,13 @@ class DeleteFile(_Moving[DeleteArguments]):
     async def run(self, arguments: DeleteArguments, invocation: Invocation) -> Output:
         path = self.entry(arguments.path)
         async with self.files.lock(path):
-            changes = await self.preview(arguments)
-            if path.is_dir() and not path.is_symlink():
-                path.rmdir()
-            else:
-                path.unlink()
+            await self.saved_text(path)
+            async with self.tracker.deleting(invocation.call_id, path):
+                changes = await self.preview(arguments)
+                if path.is_dir() and not path.is_symlink():
+                    path.rmdir()
+                else:
+                    path.unlink()
+        self.files.live.buffers.note_write(path)
         self.seen.follow_move(path, None)
         return Output(f"Deleted {self.roots.short(path)}.", changes=changes)

@@ -1,22 +1,39 @@
-"""The base of the tools that take a path."""
+"""The base of the tools that work on the workspace."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
+from marline.config.settings import Limits
 from marline.domain.messages import Headline
 from marline.domain.text import one_line
+from marline.permissions.policy import Policy
 from marline.workspace.files import Files
 from marline.workspace.roots import resolve
 from marline.workspace.seen import Seen
+from marline.workspace.tracking import Tracker
 
 from .built_in import A, BuiltIn
 
 
+class Reach(NamedTuple):
+    """One agent's hold on the workspace."""
+
+    files: Files
+    seen: Seen
+    tracker: Tracker
+    policy: Callable[..., Policy]
+    limits: Limits
+
+
 class PathTool(BuiltIn[A]):
-    def __init__(self, files: Files, seen: Seen) -> None:
-        self.files = files
-        self.roots = files.roots
-        self.seen = seen
+    def __init__(self, reach: Reach) -> None:
+        self.files, self.seen, self.tracker, self.policy, self.limits = reach
+        self.roots = reach.files.roots
+
+    def may_show(self, path: Path) -> bool:
+        return self.policy().may_show(path)
 
     def target(self, path: str) -> Path:
         return resolve(self.roots.absolute(path))

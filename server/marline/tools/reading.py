@@ -45,8 +45,8 @@ class ReadFile(PathTool[ReadArguments]):
 
     async def run(self, arguments: ReadArguments, invocation: Invocation) -> Output:
         path = self.target(arguments.path)
-        text = (await self.files.read(path)).text
-        lines, first = lines_of(text), max(arguments.offset, 1)
+        document = await self.files.read(path)
+        lines, first = lines_of(document.text), max(arguments.offset, 1)
         if first > max(len(lines), 1):
             raise ToolError(f"The file has only {len(lines)} lines.")
         wanted = lines[first - 1 : first - 1 + arguments.limit]
@@ -62,7 +62,9 @@ class ReadFile(PathTool[ReadArguments]):
         uncut = len(
             list(itertools.takewhile(lambda line: len(line) <= width, wanted[: len(shown)]))
         )
-        self.seen.add_lines(invocation.call_id, path, text, first, first + uncut - 1, len(lines))
+        self.seen.add_lines(
+            invocation.call_id, path, document, first, first + uncut - 1, len(lines)
+        )
         if last < len(lines):
             shown.append(f"[Lines {first}-{last} of {len(lines)}. Go on with offset={last + 1}.]")
         return Output("\n".join(shown) or "(empty file)")

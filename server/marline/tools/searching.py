@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,9 +15,6 @@ from marline.domain.messages import Headline
 from marline.domain.permissions import Need, Read
 from marline.domain.text import one_line
 from marline.domain.tools import Invocation, Output, given_text
-from marline.permissions.policy import Policy
-from marline.workspace.files import Files
-from marline.workspace.seen import Seen
 
 from .built_in import Arguments
 from .paths import PathTool
@@ -49,11 +46,12 @@ class Glob(PathTool[GlobArguments]):
     async def run(self, arguments: GlobArguments, invocation: Invocation) -> Output:
         start, pattern = self._start(arguments)
         folder = self.target(str(start))
-        if not folder.exists():
+        unsaved = await self.files.unsaved()
+        if not (folder.exists() or any(folder in path.parents for path in unsaved)):
             raise await self.files.not_found(folder)
-        if not folder.is_dir():
+        if folder.exists() and not folder.is_dir():
             raise ToolError(f"{self.roots.short(folder)} is not a folder.")
-        first = itertools.islice(_files_in(folder, pattern), _MAX_FILES + 1)
+        first = itertools.islice(_files_in(folder, pattern, unsaved), _MAX_FILES + 1)
         found = await anyio.to_thread.run_sync(list, first, abandon_on_cancel=True)
         lines = [self.roots.short(Path(file)) for file in found[:_MAX_FILES]]
         if len(found) > _MAX_FILES:
@@ -83,10 +81,6 @@ class Grep(PathTool[GrepArguments]):
     arguments = GrepArguments
     lane = "read"
 
-    def __init__(self, files: Files, seen: Seen, policy: Callable[[], Policy]) -> None:
-        super().__init__(files, seen)
-        self._policy = policy
-
     def headline(self, given: dict[str, Any]) -> Headline:
         return _headline("Search for", given)
 
@@ -97,13 +91,27 @@ class Grep(PathTool[GrepArguments]):
         from marline.workspace.search import search
 
         start = self.target(arguments.path)
-        if not start.exists():
+        unsaved = await self.files.unsaved(
+            [*self.seen.below(start), *([] if start.is_dir() else [start])]
+        )
+        if not (start.exists() or any(path.is_relative_to(start) for path in unsaved)):
             raise await self.files.not_found(start)
-        if not (start.is_dir() or start.is_file()):
+        if start.exists() and not (start.is_dir() or start.is_file()):
             raise ToolError(f"{start} is a pipe, socket or device, not a regular file.")
-        files = _files_in(start, arguments.glob) if start.is_dir() else iter([str(start)])
-        may_read = partial(self._policy().may_search, granted=start)
-        found = await search(arguments.pattern, files, may_read, _MAX_MATCHES, self.files.max_bytes)
+        files = (
+            iter([str(start)])
+            if start.is_file() or start in unsaved
+            else _files_in(start, arguments.glob, unsaved)
+        )
+        may_read = partial(self.policy().may_search, granted=start)
+        found = await search(
+            arguments.pattern,
+            files,
+            {str(path): text for path, text in unsaved.items()},
+            may_read,
+            _MAX_MATCHES,
+            self.files.max_bytes,
+        )
         lines = [
             f"{self.roots.short(path)}:{number}:{text}" for path, number, text in found.matches
         ]
@@ -124,9 +132,11 @@ def _headline(verb: str, given: dict[str, Any]) -> Headline:
     return Headline(one_line(title, 200), "search")
 
 
-def _files_in(folder: Path, pattern: str) -> Iterator[str]:
+def _files_in(folder: Path, pattern: str, unsaved: Iterable[Path]) -> Iterator[str]:
     from marline.workspace.globs import glob_matcher
     from marline.workspace.walk import walk_files
 
     matches, prefix = glob_matcher(pattern or "*"), len(os.path.join(folder, ""))
-    return (file for file in walk_files(folder) if matches(file[prefix:].replace(os.sep, "/")))
+    only_open = sorted(str(p) for p in unsaved if folder in p.parents and not os.path.lexists(p))
+    files = itertools.chain(only_open, walk_files(folder))
+    return (file for file in files if matches(file[prefix:].replace(os.sep, "/")))

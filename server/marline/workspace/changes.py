@@ -5,7 +5,7 @@ from pathlib import Path
 from marline.domain.messages import FileChange
 from marline.domain.text import head_and_tail, well_formed
 
-from .lines import common_ends
+from .diffs import common_ends
 
 _WHOLE_CHARS = 200_000
 _CONTEXT_LINES = 3

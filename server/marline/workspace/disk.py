@@ -9,6 +9,23 @@ from pathlib import Path
 
 from marline.config import paths
 from marline.domain.errors import ToolError
+from marline.store.checkpoints import FileState
+
+
+class Outdated(ToolError):
+    """The file is no longer what a change was drafted from."""
+
+    def __init__(self) -> None:
+        super().__init__("The file changed just now, so nothing was written.")
+
+
+def stamp(path: Path) -> object:
+    """It changes with the file, as far as the disk's clock can tell. None if that is gone."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes | None:
@@ -30,10 +47,11 @@ def read_bytes(path: Path, max_bytes: int) -> bytes | None:
         return file.read(max_bytes + 1)
 
 
-def write_bytes(path: Path, data: bytes, expected: bytes | None) -> None:
+def write_bytes(path: Path, data: bytes, expected: bytes | None, new_mode: int = 0o666) -> None:
     """Write `data`, unless the file no longer holds `expected`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if expected is not None:
+        _require_unchanged(path, expected)
         status = path.stat()
         if not status.st_mode & 0o222 or not os.access(path, os.W_OK):
             raise PermissionError(errno.EACCES, "The file is read-only", str(path))
@@ -42,7 +60,7 @@ def write_bytes(path: Path, data: bytes, expected: bytes | None) -> None:
             return
     temporary = path.with_name(f".marline-{os.urandom(4).hex()}.tmp")
     try:
-        _write_new(temporary, data, 0o666 if expected is None else 0o600)
+        _write_new(temporary, data, new_mode if expected is None else 0o600)
         if expected is not None:
             _copy_attributes(path, temporary)
         _require_unchanged(path, expected)
@@ -51,11 +69,54 @@ def write_bytes(path: Path, data: bytes, expected: bytes | None) -> None:
         temporary.unlink(missing_ok=True)
 
 
+def read_state(path: Path, max_bytes: int) -> FileState | None:
+    """Of a file, a link or a folder."""
+    try:
+        mode = path.lstat().st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if stat.S_ISLNK(mode):
+        return FileState(os.fsencode(os.readlink(path)), mode)
+    data = b"" if stat.S_ISDIR(mode) else read_bytes(path, max_bytes)
+    return None if data is None else FileState(data, mode)
+
+
+def is_same(one: FileState | None, other: FileState | None) -> bool:
+    """Of a file's mode, only whether it can be run counts: a snapshot knows no more."""
+
+    def essence(state: FileState) -> object:
+        return state.data, stat.S_IFMT(state.mode), stat.S_ISREG(state.mode) and state.mode & 0o100
+
+    return (one and essence(one)) == (other and essence(other))
+
+
+def write_state(path: Path, state: FileState | None, now: FileState | None) -> None:
+    """Put `state` in the place of `now`. A folder gives way only if it is empty."""
+    if state and now and stat.S_ISREG(state.mode) and stat.S_ISREG(now.mode):
+        if state.data != now.data:
+            write_bytes(path, state.data, now.data)
+        if (state.mode ^ now.mode) & 0o100:
+            runnable = (now.mode & 0o444) >> 2 if state.mode & 0o100 else 0
+            path.chmod(stat.S_IMODE(now.mode) & ~0o111 | runnable)
+        return
+    if now:
+        if stat.S_ISREG(now.mode):
+            _require_unchanged(path, now.data)
+        path.rmdir() if stat.S_ISDIR(now.mode) else path.unlink()
+    if state:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if stat.S_ISLNK(state.mode):
+            path.symlink_to(os.fsdecode(state.data))
+        elif stat.S_ISDIR(state.mode):
+            path.mkdir()
+        else:
+            write_bytes(path, state.data, None, stat.S_IMODE(state.mode))
+
+
 def _write_in_place(path: Path, data: bytes, expected: bytes) -> None:
     """Replacing the file would part it from its other hard links."""
     copy = paths.data_folder() / "safety-copies" / f"{os.urandom(4).hex()}-{path.name[-100:]}"
     copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    _require_unchanged(path, expected)
     _write_new(copy, expected, 0o600)
     try:
         _overwrite(path, data)
@@ -98,4 +159,4 @@ def _require_unchanged(path: Path, expected: bytes | None) -> None:
     except FileNotFoundError:
         current = None
     if current != expected:
-        raise ToolError(f"{path} changed just now, so nothing was written. Read it again.")
+        raise Outdated

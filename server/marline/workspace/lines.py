@@ -3,9 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 
-_MAX_MATCHED_LINES = 5000
+from .diffs import splices
 
 
 def split_ends(text: str) -> tuple[str, list[str]]:
@@ -54,22 +53,19 @@ def with_ends_of(old_text: str, new_text: str) -> str:
     return join_ends(new, carry_ends(old, ends, new, usual_end(ends)))
 
 
-def common_ends(before: list[str], after: list[str]) -> tuple[int, int]:
-    """How many lines at the start, and how many more at the end, the two share."""
-    most = min(len(before), len(after))
-    head = next((n for n in range(most) if before[n] != after[n]), most)
-    tail = next((n for n in range(most - head) if before[-1 - n] != after[-1 - n]), most - head)
-    return head, tail
+def gist(text: str) -> str:
+    """Editors hide a BOM, even out line ends and add a last one. None of that is a change."""
+    return to_lf(text.removeprefix("\ufeff")).removesuffix("\n")
+
+
+def terminated(text: str) -> str:
+    """With LF ends, and one after the last line."""
+    text = to_lf(text)
+    return text if text[-1:] in ("", "\n") else text + "\n"
 
 
 def _corresponding(before: list[str], after: list[str]) -> Iterator[tuple[int, int]]:
-    head, tail = common_ends(before, after)
-    yield from ((n, n) for n in range(head))
-    yield from ((len(before) - n, len(after) - n) for n in range(1, tail + 1))
-    old, new = before[head : len(before) - tail], after[head : len(after) - tail]
-    blocks = [(0, len(old), 0, len(new))]
-    if len(old) + len(new) < _MAX_MATCHED_LINES:
-        blocks = [block[1:] for block in SequenceMatcher(None, old, new).get_opcodes()]
-    for old_start, old_end, new_start, new_end in blocks:
-        for n in range(min(old_end - old_start, new_end - new_start)):
-            yield head + old_start + n, head + new_start + n
+    done = shift = 0
+    for first, last, new in [*splices(before, after), (len(before), len(before), ())]:
+        yield from ((n, n + shift) for n in range(done, first + min(last - first, len(new))))
+        done, shift = last, shift + len(new) - (last - first)

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher, get_close_matches
 from marline.domain.errors import ToolError
 from marline.domain.text import head_and_tail, well_formed
 
-from .lines import carry_ends, join_ends, split_ends, usual_end
+from .lines import carry_ends, join_ends, split_ends, terminated, usual_end
 
 _MAX_COMPARED_LINES = 20_000
 _COMPARED_CHARS = 200
@@ -26,6 +26,14 @@ def replace(text: str, old: str, new: str, replace_all: bool = False) -> tuple[s
         taken = start + spanned
     replaced = join_ends(new.join(between), new_ends + ends[taken:])
     return replaced, len(between) - 1, between[0].count("\n") + 1
+
+
+def has_same_lines(base: str, text: str, old: str) -> bool:
+    """Whether the whole lines of `base` that hold `old` are the one place in `text` that does."""
+    base, text, old = "\n" + terminated(base), "\n" + terminated(text), old.replace("\r\n", "\n")
+    start = base.find(old, 1)
+    lines = base[base.rfind("\n", 0, start) : base.find("\n", start + len(old) - 1) + 1]
+    return start > 0 and text.find(old, 1) == text.rfind(old, 1) and lines in text
 
 
 def _check(flat: str, old: str, new: str, replace_all: bool) -> None:

@@ -1,6 +1,7 @@
 """The folders of a session, and how paths are read against them."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from marline.domain.errors import ToolError
@@ -30,6 +31,10 @@ class Roots:
 
     def short(self, path: Path) -> str:
         return str(path.relative_to(self.cwd) if path.is_relative_to(self.cwd) else path)
+
+    def listed(self, paths: Sequence[Path], most: int = 8) -> str:
+        names = ", ".join(map(self.short, paths[:most]))
+        return names + f" and {len(paths) - most:,} more" * (len(paths) > most)
 
     def for_client(self, resolved: Path) -> Path:
         """The path under the root as the client spelled it, since buffers are known by name."""

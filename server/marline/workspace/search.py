@@ -7,7 +7,7 @@ results are the same with and without it.
 import itertools
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -38,7 +38,12 @@ class Findings:
 
 
 async def search(
-    pattern: str, files: Iterator[str], may_read: Callable[[Path], bool], limit: int, max_bytes: int
+    pattern: str,
+    files: Iterator[str],
+    unsaved: Mapping[str, str],
+    may_read: Callable[[Path], bool],
+    limit: int,
+    max_bytes: int,
 ) -> Findings:
     try:
         compiled = regex.compile(pattern, regex.MULTILINE)
@@ -49,19 +54,21 @@ async def search(
     findings = Findings()
 
     def next_batch() -> list[str]:
-        return list(itertools.islice(filter(os.path.isfile, files), _BATCH))
+        return list(
+            itertools.islice((f for f in files if f in unsaved or os.path.isfile(f)), _BATCH)
+        )
 
     def scan(batch: list[str], candidates: set[str]) -> None:
         for name in batch:
-            if name not in candidates and not _larger(name, max_bytes):
+            if name not in candidates and name not in unsaved and not _larger(name, max_bytes):
                 continue
             if not findings.more and may_read(path := Path(name)):
-                _scan_file(path, compiled, findings, limit, max_bytes)
+                _scan_file(path, unsaved.get(name), compiled, findings, limit, max_bytes)
 
     while not findings.more and (
         batch := await anyio.to_thread.run_sync(next_batch, abandon_on_cancel=True)
     ):
-        candidates = await narrow(pattern, batch)
+        candidates = await narrow(pattern, [name for name in batch if name not in unsaved])
         await anyio.to_thread.run_sync(scan, batch, candidates, abandon_on_cancel=True)
     return findings
 
@@ -69,7 +76,7 @@ async def search(
 async def narrow(pattern: str, files: list[str]) -> set[str]:
     """The files that may match: all of them, if ripgrep is missing or cannot tell."""
     ripgrep = shutil.which("rg")
-    if not ripgrep or _DIALECT.search(pattern) or "\0" in pattern:
+    if not ripgrep or not files or _DIALECT.search(pattern) or "\0" in pattern:
         return set(files)
     flags = ["--no-config", "--files-with-matches", "--null", "--text", "--crlf"]
     command = [ripgrep, *flags, "-e", pattern, "-e", _READS_DIFFERENTLY, "--", *files]
@@ -88,15 +95,21 @@ def _larger(name: str, max_bytes: int) -> bool:
 
 
 def _scan_file(
-    path: Path, pattern: regex.Pattern[str], findings: Findings, limit: int, max_bytes: int
+    path: Path,
+    text: str | None,
+    pattern: regex.Pattern[str],
+    findings: Findings,
+    limit: int,
+    max_bytes: int,
 ) -> None:
     try:
-        decoded = decode(read_bytes(path, max_bytes) or b"")
+        if text is None:
+            text = decoded[0] if (decoded := decode(read_bytes(path, max_bytes) or b"")) else ""
     except (OSError, ToolError):
         findings.skipped.append(path)
         return
     try:
-        for number, line, column in _matching_lines(to_lf(decoded[0]) if decoded else "", pattern):
+        for number, line, column in _matching_lines(to_lf(text), pattern):
             if len(findings.matches) == limit:
                 findings.more = True
                 return

@@ -1,52 +1,72 @@
-"""Which version of each file an agent has seen, so that it overwrites nothing else."""
+"""The version of each file that an agent has seen: the base of a merge with what came after."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
-from .lines import to_lf
+from .files import Document
+from .lines import gist
+
+_MAX_CHARS = 2**25  # beyond this the oldest files count as never read
 
 
-class _View(NamedTuple):
-    version: int
-    lines: int  # seen without a gap, from the first
-    whole: bool
+@dataclass
+class View:
+    text: str
+    lines: int = 0  # seen without a gap, from the first
+    whole: bool = False
+    stamp: object = None  # of the file when it was last compared
+    told: str | None = None  # a later text that the agent has heard of
+    is_explained: bool = False
 
 
 class Seen:
     def __init__(self) -> None:
-        self._views: dict[Path, _View] = {}
+        self._views: dict[Path, View] = {}
         # Read, but not yet sent: the other calls of that reply were written without it.
-        self._unsent: dict[Path, _View] = {}
+        self._unsent: dict[Path, View] = {}
         self._reads: list[tuple[str, Path]] = []
 
+    @property
+    def views(self) -> dict[Path, View]:
+        return self._views | self._unsent
+
     def add_lines(
-        self, call_id: str, path: Path, text: str, first: int, last: int, total: int
+        self, call_id: str, path: Path, document: Document, first: int, last: int, total: int
     ) -> None:
         self._reads.append((call_id, path))
         view = self._unsent.get(path) or self._views.get(path)
-        if view is None or view.version != _version(text):
-            view = _View(_version(text), 0, False)
+        if view is None or gist(view.text) != gist(document.text):
+            view = View(document.text)
         lines = max(view.lines, last) if first <= view.lines + 1 else view.lines
-        self._unsent[path] = _View(view.version, lines, view.whole or lines >= total)
+        self._unsent[path] = View(
+            document.text, lines, view.whole or lines >= total, document.stamp
+        )
 
     def mark_sent(self, arrived_whole: Callable[[str], bool]) -> None:
         """The model has answered. A compaction may have cut some reads on their way to it."""
         for call_id, path in self._reads:
             if path in self._unsent and not arrived_whole(call_id):
-                self._unsent[path] = _View(self._unsent[path].version, 0, False)
+                self._unsent[path] = replace(self._unsent[path], lines=0, whole=False)
         self._reads.clear()
-        self._views |= self._unsent
+        for path, view in self._unsent.items():
+            self._views.pop(path, None)
+            self._views[path] = view
         self._unsent.clear()
+        excess = sum(len(view.text) for view in self._views.values()) - _MAX_CHARS
+        while excess > 0 and len(self._views) > 1:
+            excess -= len(self._views.pop(next(iter(self._views))).text)
 
-    def add_whole(self, path: Path, text: str) -> None:
+    def assume(self, path: Path, document: Document) -> None:
+        """What the user is asked about is the base, even if the agent never read the file."""
+        self._views.setdefault(path, View(document.text, stamp=document.stamp))
+
+    def follow_write(self, path: Path, own_text: str | None, text: str, whole: bool) -> None:
+        """`own_text` is the result as the agent knows it, if that can be said."""
         self._unsent.pop(path, None)
-        self._views[path] = _View(_version(text), 0, True)
-
-    def follow_edit(self, path: Path, before: str, after: str) -> None:
-        for views in (self._views, self._unsent):
-            if (view := views.get(path)) and view.version == _version(before):
-                views[path] = _View(_version(after), 0, view.whole)
+        self._views[path] = View(
+            text if own_text is None else own_text, 0, whole and own_text is not None
+        )
 
     def follow_move(self, source: Path, destination: Path | None) -> None:
         for views in (self._views, self._unsent):
@@ -55,16 +75,24 @@ class Seen:
                 if destination:
                     views[destination / path.relative_to(source)] = view
 
+    def forget(self, path: Path) -> None:
+        self._views.pop(path, None)
+        self._unsent.pop(path, None)
+
+    def explain(self, changed: Iterable[Path]) -> None:
+        """The agent knows why these have just changed, so it is no news."""
+        views = self.views
+        for path in views.keys() & set(changed):
+            views[path].is_explained = True
+
     def below(self, folder: Path) -> list[Path]:
-        return [path for path in self._views | self._unsent if folder in path.parents]
+        return [path for path in self.views if folder in path.parents]
+
+    def base(self, path: Path) -> str | None:
+        return self._views[path].text if path in self._views else None
 
     def is_stale(self, path: Path, text: str) -> bool:
-        return path in self._views and self._views[path].version != _version(text)
+        return path in self._views and gist(self._views[path].text) != gist(text)
 
-    def knows_whole(self, path: Path, text: str) -> bool:
-        return path in self._views and self._views[path].whole and not self.is_stale(path, text)
-
-
-def _version(text: str) -> int:
-    # An editor may add the final line end as it saves.
-    return hash(to_lf(text).removesuffix("\n"))
+    def knows_whole(self, path: Path) -> bool:
+        return path in self._views and self._views[path].whole

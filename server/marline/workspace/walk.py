@@ -71,16 +71,24 @@ def repository_root(folder: Path) -> Path | None:
     return next((f for f in (folder, *folder.parents) if os.path.exists(f / ".git")), None)
 
 
+def is_ignored(folder: Path, top: Path | None = None) -> bool:
+    """By the rules of the repository that it is in, or else of the folders up to `top`."""
+    return _rules_above(folder, top) is None
+
+
 def _layers_above(folder: Path) -> _Layers:
-    if (root := repository_root(folder)) is None:
+    return _rules_above(folder) or []  # who names an ignored folder wants to see inside it
+
+
+def _rules_above(folder: Path, top: Path | None = None) -> _Layers | None:
+    if (root := repository_root(folder) or top) is None:
         return []
     chain = [folder, *folder.parents]
-    top = chain.index(root)
     layers = _read(os.path.join(root, ""), ".git/info/exclude")
-    for depth in range(top, 0, -1):
+    for depth in range(chain.index(root), 0, -1):
         layers += _read(os.path.join(chain[depth], ""), ".gitignore")
         if _is_ignored(os.path.join(chain[depth - 1], ""), layers):
-            return []  # who names an ignored folder wants to see inside it
+            return None
     return layers
 
 

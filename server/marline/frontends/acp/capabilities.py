@@ -1,6 +1,7 @@
 """What the client can do, and what marline offers it."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import msgspec
 
@@ -54,7 +55,8 @@ def offer(client: Capabilities) -> agent.InitializeResponse:
         **{name: {} for name in ("list", "resume", "close", "delete", "additionalDirectories")},
         "systemPrompt": {"mode": {"override": {}}},
     }
-    features = extension.Features(extension.VERSION, tool_call_deltas=True, events=True)
+    offered: dict[str, Any] = {method.feature: True for method in extension.METHODS}
+    features = extension.Features(extension.VERSION, **offered)
     capabilities = agent.AgentCapabilities(
         load_session=True,
         prompt_capabilities={"image": True, "embeddedContext": True},

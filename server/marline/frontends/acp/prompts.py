@@ -4,11 +4,12 @@ import base64
 import binascii
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from marline.domain.messages import Image, Resource, Text, UserMessage, UserPart
 from marline_protocol.acp import content
 from marline_protocol.errors import Code, RpcError
+
+from ..uris import named_path
 
 
 def to_parts(
@@ -50,13 +51,8 @@ def _part(block: content.ContentBlock, may_read: Callable[[Path], bool]) -> User
 
 
 def _locate(uri: str) -> tuple[Path | None, str]:
-    try:
-        parts = urlsplit(uri)
-    except ValueError:
-        return None, uri
-    if parts.scheme != "file" or "\0" in (path := unquote(parts.path)):
-        return None, uri
-    return Path(path), path + (f"#{parts.fragment}" if parts.fragment else "")
+    path, fragment = named_path(uri), uri.partition("#")[2]
+    return (path, f"{path}{'#' * bool(fragment)}{fragment}") if path else (None, uri)
 
 
 def _image(media_type: str, data: str) -> Image:

@@ -13,7 +13,6 @@ from marline.app.application import Application, running_application
 from marline.app.session import Client, Opening, Session
 from marline.app.wiring import Extensions, HostPrompt
 from marline.config.load import load_settings
-from marline.config.settings import Limits
 from marline.domain.errors import (
     CompletionError,
     ConfigError,
@@ -32,10 +31,12 @@ from marline_protocol.errors import Code, RpcError
 from marline_protocol.framing import FrameReader
 from marline_protocol.stdio import Stdio
 
+from ..serving import frame_limits
 from ..signals import on_termination
 from . import options
 from .capabilities import SETUP_METHOD, Capabilities, offer
 from .editor import ClientEditor
+from .live import LiveWorkspace
 from .prompts import to_parts
 from .view import View
 
@@ -47,12 +48,7 @@ log = logging.getLogger(__name__)
 
 
 async def serve_acp(stdio: Stdio) -> None:
-    try:
-        limits = load_settings(None).settings.limits
-    except ConfigError:
-        limits = Limits()  # opening a session reports it, where the user will see it
-    frames = FrameReader(limits.message_bytes, limits.json_depth)
-    connection = Connection(stdio.read, stdio.write, frames)
+    connection = Connection(stdio.read, stdio.write, FrameReader(*frame_limits()))
     async with running_application() as app:
         Server(app, connection).register()
         await app.tasks.start(on_termination, connection.close)
@@ -70,6 +66,7 @@ class Server:
         self._app = app
         self._connection = connection
         self._client = Capabilities()
+        self._live = LiveWorkspace(app, connection)
         self._shown: dict[str, _Shown] = {}
 
     def register(self) -> None:
@@ -98,6 +95,7 @@ class Server:
 
     async def _initialize(self, request: agent.InitializeRequest) -> agent.InitializeResponse:
         self._client = Capabilities.of(request.client_capabilities or agent.ClientCapabilities())
+        self._live.offer(self._client.features, self._on)
         return offer(self._client)
 
     async def _authenticate(self, request: agent.AuthenticateRequest) -> None:
@@ -128,7 +126,8 @@ class Server:
         return agent.SessionResponse(options.modes(session), self._options(session))
 
     def _options(self, session: Session) -> list[agent.ConfigOption]:
-        return options.config_options(session, self._shown[session.id].models)
+        shown = self._shown.get(session.id)
+        return options.config_options(session, shown.models if shown else [])
 
     async def _greet(self, session: Session, request: agent.NewSessionRequest) -> None:
         view = self._shown[session.id].view
@@ -139,6 +138,7 @@ class Server:
         if request.mcp_servers and self._client.notices:
             await view.emit(Notice("warning", "This marline cannot use the editor's MCP servers."))
         self._app.background.start(self._list_models, session)
+        self._app.live.changed.fire()  # a stored session may have hunks to show
 
     async def _list_models(self, session: Session) -> None:
         with contextlib.suppress(MarlineError):
@@ -148,7 +148,7 @@ class Server:
                 await self._send_options(session.id)
 
     async def _send_options(self, session_id: str) -> None:
-        if session := self._app.sessions.get(session_id):
+        if (session := self._app.sessions.get(session_id)) and session_id in self._shown:
             await self._shown[session_id].view.send(
                 updates.ConfigOptionUpdate(self._options(session))
             )
@@ -181,6 +181,8 @@ class Server:
 
     async def _prompt(self, request: agent.PromptRequest) -> agent.PromptResponse:
         session = self._app.session(request.session_id)
+        if session.id not in self._shown:
+            raise SessionNotFound(session.id, is_stored=True)  # the language server has it
         view = self._shown[session.id].view
         parts = to_parts(request.prompt, lambda path: session.gate.policy().may_attach(path))
         outcome = await session.prompt(parts)

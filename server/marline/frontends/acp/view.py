@@ -75,6 +75,10 @@ class View:
                 await self._on_mode_change()
             case events.TitleChanged():
                 await self.send(updates.SessionInfoUpdate(event.title))
+            case events.Rewound():
+                if self._client.features.checkpoints:
+                    rewound = extension.Rewound(self._session_id, event.prompt_id, event.redo)
+                    await self._connection.notify(extension.REWOUND.name, rewound)
             case events.Notice():
                 await self._notice(event.severity, event.text, event.agent)
             case events.Retrying():
@@ -92,7 +96,7 @@ class View:
                     params = extension.EventNotification(
                         self._session_id, msgspec.to_builtins(event)
                     )
-                    await self._connection.notify(extension.EVENT, params)
+                    await self._connection.notify(extension.EVENT.name, params)
             case _:
                 assert_never(event)
 
@@ -136,7 +140,7 @@ class View:
         if self._client.features.tool_call_deltas:
             session_id = self.children.home(event.agent)
             await self._connection.notify_text(
-                extension.TOOL_CALL_DELTA,
+                extension.TOOL_CALL_DELTA.name,
                 event.call_id,
                 event.text,
                 lambda text: extension.ToolCallDelta(session_id, event.call_id, text),

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from marline.config.paths import project_root
 from marline.config.settings import Settings
 from marline.context.counting import Counter
 from marline.context.history import History
+from marline.domain.background import Background
 from marline.domain.chat import TOOL_MODES, ChatRequest
 from marline.domain.editor import Editor
 from marline.domain.entries import Delegation
@@ -44,6 +46,8 @@ from marline.store.database import Database
 from marline.store.ledger import Ledger
 from marline.store.rules import RuleStore
 from marline.tools.built_in import Arguments, BuiltIn
+from marline.workspace.files import Files
+from marline.workspace.live import Live
 from marline.workspace.roots import Roots
 from marline.workspace.seen import Seen
 
@@ -85,7 +89,7 @@ class Run:
         """What `reply` would send, before any hook or compaction."""
         if prompt:
             self._history.add(prompt)
-        self._agent.remind()
+        self._tell_mode()
         return Tuning(self._recipe, self._history).applied(self._agent.context.request())
 
     async def turn(self, prompt: UserMessage) -> Result:
@@ -139,6 +143,8 @@ class Run:
         model = self._models.for_session(recipe.model, settings)
         role = Role(depth=int(history.agent is not None), hooks=[Tuning(recipe, history)])
         agent = wiring.agent(history, Seen(), model, role)
+        if history.agent is None:
+            self._tell_mode = partial(wiring.tell_mode, history, role)
         if recipe.tool_choice not in (None, *TOOL_MODES, *agent.bridge.tools):
             raise ConfigError(
                 f"tool_choice is one of {TOOL_MODES} or the name of a tool that is offered; got "
@@ -156,7 +162,8 @@ class Run:
         definitions, warnings = load_definitions(project)
         for warning in warnings:
             log.warning("%s", warning)
-        return Workbench(gate, Editor(), definitions)
+        files = Files(roots, Editor(), Live(Background(None)), settings.limits.file_bytes)
+        return Workbench(gate, files, definitions)
 
 
 def messages_of(history: History) -> list[Message]:

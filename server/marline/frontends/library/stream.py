@@ -11,6 +11,7 @@ from marline.domain import events
 from marline.domain.errors import PromptError
 from marline.domain.events import Event
 from marline.domain.messages import Message, ToolCall
+from marline.domain.signal import Signal
 from marline.domain.text import to_json
 from marline.domain.usage import Totals
 
@@ -101,13 +102,13 @@ class Feed:
         self._paused = self._ended = False
         self._outcome: Result | Exception | None = None
         self._scope = anyio.CancelScope()
-        self._changed = anyio.Event()
+        self._changed = Signal()
 
     async def drive(self, run: Run, turn: Callable[[], Awaitable[Result]]) -> None:
         self.usage = lambda: run.usage
         try:
             with self._scope:
-                await self._until(lambda: not self._paused)
+                await self._changed.until(lambda: not self._paused)
                 self._outcome = await turn()
         except Exception as error:
             vars(error)["history"] = messages_of(self.history)
@@ -115,7 +116,7 @@ class Feed:
         finally:
             total = run.usage
             self.usage, self._ended = lambda: total, True
-            self._wake()
+            self._changed.fire()
 
     async def emit(self, event: Event) -> None:
         if event.agent is None and isinstance(event, events.MessageSent):
@@ -125,15 +126,15 @@ class Feed:
         if isinstance(event, StreamEvent) and not self._scope.cancel_called:
             self._waiting.append(event)
             number = self._offered = self._offered + 1
-            self._wake()
-            await self._until(
+            self._changed.fire()
+            await self._changed.until(
                 lambda: self._scope.cancel_called or (self._handled >= number and not self._paused)
             )
 
     async def take(self) -> StreamEvent:
         self._handled = self._taken
-        self._wake()
-        await self._until(lambda: not self._paused and (self._ended or self._has_event()))
+        self._changed.fire()
+        await self._changed.until(lambda: not self._paused and (self._ended or self._has_event()))
         if self._has_event():
             self._taken += 1
             self._note(event := self._waiting.popleft())
@@ -151,7 +152,7 @@ class Feed:
 
     def set_paused(self, paused: bool) -> None:
         self._paused = paused and not self._scope.cancel_called
-        self._wake()
+        self._changed.fire()
 
     def cancel(self) -> None:
         self._scope.cancel()
@@ -178,11 +179,3 @@ class Feed:
 
     def _void_reply(self) -> None:
         del self.text[self._sure[0] :], self.reasoning[self._sure[1] :]
-
-    async def _until(self, holds: Callable[[], bool]) -> None:
-        while not holds():
-            await self._changed.wait()
-
-    def _wake(self) -> None:
-        self._changed.set()
-        self._changed = anyio.Event()

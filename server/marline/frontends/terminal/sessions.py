@@ -56,7 +56,7 @@ def _list(store: SessionStore, as_json: bool) -> None:
 
 
 def _show(store: SessionStore, session_id: str, as_json: bool, whole: bool) -> None:
-    info, records = store.info(session_id), store.read(session_id)
+    info, records = store.info(session_id), store.read(session_id, undone_too=as_json)
     if as_json:
         entries = [{**msgspec.to_builtins(entry), "agent": agent} for agent, entry in records]
         print_json({**_summary(info), "entries": entries})

@@ -1,0 +1,131 @@
+-- Made by `./dev types` from protocol/marline_protocol/extension.py. Do not edit.
+
+---What a client asks for, and what the agent offers.
+---@class marline.Features
+---@field version? integer
+---@field toolCallDeltas? boolean
+---@field events? boolean
+---@field lsp? boolean
+---@field buffers? boolean
+---@field diagnostics? boolean
+---@field review? boolean
+---@field checkpoints? boolean
+---@field _meta? table<string, any>
+
+---The next piece of a tool call's arguments, as the model wrote it.
+---@class marline.ToolCallDelta
+---@field sessionId string
+---@field toolCallId string
+---@field delta string
+---@field _meta? table<string, any>
+
+---A context event, in the shape that `marline run --json` prints.
+---@class marline.EventNotification
+---@field sessionId string
+---@field event table<string, any>
+---@field _meta? table<string, any>
+
+---Open documents, by the URIs that LSP opened them with.
+---@class marline.Documents
+---@field uris string[]
+---@field _meta? table<string, any>
+
+---`line` counts from 0. `severity` is LSP's, and only 1 and 2 are used.
+---@class marline.Diagnostic
+---@field line integer
+---@field message string
+---@field severity? integer
+---@field source? string
+---@field _meta? table<string, any>
+
+---All that the editor's other servers say of one document. It replaces what came before.
+---@class marline.FileDiagnostics
+---@field uri string
+---@field diagnostics marline.Diagnostic[]
+---@field _meta? table<string, any>
+
+---@class marline.SessionRequest
+---@field sessionId string
+---@field _meta? table<string, any>
+
+---A change that is open for review. Its lines count from 0, and `endLine` is not one of them.
+---@class marline.Hunk
+---@field id string
+---@field turnId string
+---@field uri string
+---@field startLine integer
+---@field endLine integer
+---@field oldText string
+---@field newText string
+---@field _meta? table<string, any>
+
+---All of a session's open hunks.
+---@class marline.Review
+---@field sessionId string
+---@field hunks marline.Hunk[]
+---@field _meta? table<string, any>
+
+---It is about the hunks that fit all the filters that are given.
+---@class marline.Verdict
+---@field sessionId string
+---@field verdict "keep" | "reject"
+---@field hunkId? string
+---@field uri? string
+---@field turnId? string
+---@field _meta? table<string, any>
+
+---A prompt, with the files that it changed.
+---@class marline.Turn
+---@field id string
+---@field text string
+---@field uris string[]
+---@field _meta? table<string, any>
+
+---@class marline.Turns
+---@field turns marline.Turn[]
+---@field canRedo boolean
+---@field _meta? table<string, any>
+
+---To just before a turn, or else the last.
+---@class marline.RewindRequest
+---@field sessionId string
+---@field turnId? string
+---@field files? boolean
+---@field conversation? boolean
+---@field _meta? table<string, any>
+
+---What a rewind or a redo did. `text` says all of it in Markdown, with what is not covered.
+---@class marline.Restored
+---@field turnId string
+---@field text string
+---@field restored string[]
+---@field byCommands string[]
+---@field conflicts string[]
+---@field _meta? table<string, any>
+
+---The conversation from that turn on was taken back, or with `redo` has come back.
+---@class marline.Rewound
+---@field sessionId string
+---@field turnId string
+---@field redo boolean
+---@field _meta? table<string, any>
+
+---@class marline.Empty
+---@field _meta? table<string, any>
+
+return {
+  VERSION = 1,
+  TOOL_CALL_DELTA = "_marline/tool_call_delta",
+  EVENT = "_marline/event",
+  LSP = "_marline/lsp",
+  SAVE = "_marline/save",
+  RELOAD = "_marline/reload",
+  DIAGNOSTICS = "_marline/diagnostics",
+  LIST_HUNKS = "_marline/review/list",
+  RESOLVE_HUNKS = "_marline/review/resolve",
+  REVIEW_CHANGED = "_marline/review/changed",
+  LIST_TURNS = "_marline/turns",
+  REWIND = "_marline/rewind",
+  REDO = "_marline/redo",
+  REWOUND = "_marline/rewound",
+}

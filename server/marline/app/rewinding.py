@@ -1,0 +1,190 @@
+"""Taking turns back, and bringing them back again: their conversation, their files, or both."""
+
+import contextlib
+from collections.abc import AsyncIterator, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import anyio.to_thread
+
+from marline.domain.entries import Choice, Record, Redo, Rewind
+from marline.domain.errors import ConfigError
+from marline.domain.messages import UserMessage, new_id
+from marline.domain.text import one_line
+from marline.store.checkpoints import Change, Listed
+from marline.store.sessions import SessionLog
+from marline.workspace.files import Files
+from marline.workspace.journal import Journal, stored
+from marline.workspace.reverting import Record as RecordChange
+from marline.workspace.reverting import revert, text_of
+from marline.workspace.review import Review
+from marline.workspace.roots import Roots
+
+
+@dataclass
+class Turn:
+    prompt: UserMessage
+    paths: list[Path]  # that it changed, as far as that is not undone
+
+
+@dataclass
+class Report:
+    rewind: Rewind
+    prompt: UserMessage
+    is_redo: bool
+    restored: list[Path] = field(default_factory=list)
+    by_commands: list[Path] = field(default_factory=list)
+    conflicts: list[Path] = field(default_factory=list)
+    unsaved: list[Path] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+
+    def text(self, roots: Roots) -> str:
+        what = (
+            ""
+            if self.rewind.files == self.rewind.conversation
+            else "the files of "
+            if self.rewind.files
+            else "the conversation of "
+        )
+        verb = "Redid" if self.is_redo else "Undid"
+        about = f"{verb} {what}“{one_line(self.prompt.typed_text, 60)}”."
+        rows = {
+            "Restored": [path for path in self.restored if path not in self.by_commands],
+            "Restored, having changed while a command ran": self.by_commands,
+            "Changed since, so what clashes was left as it is": self.conflicts,
+            "Restored in the editor, and not saved": self.unsaved,
+        }
+        lines = [f"- {label}: {roots.listed(paths, 50)}" for label, paths in rows.items() if paths]
+        lines += (f"- {gap}" for gap in self.gaps)
+        if self.rewind.files and not lines:
+            lines.append("No file changes are on record.")
+        return "\n\n".join(
+            filter(
+                None, [about, "\n".join(lines), "" if self.is_redo else "`/redo` brings it back."]
+            )
+        )
+
+
+@dataclass
+class Rewinder:
+    """No turn may run meanwhile."""
+
+    log: SessionLog
+    files: Files
+    journal: Journal
+    review: Review
+
+    async def turns(self) -> list[Turn]:
+        prompts = await anyio.to_thread.run_sync(lambda: _prompts(self.log.read()))
+        turns = {prompt.id: Turn(prompt, []) for prompt in prompts}
+        for listed in await stored(self.journal.store.in_force):
+            if listed.turn in turns and listed.kind != "gap":
+                turns[listed.turn].paths.append(listed.path)
+        return [Turn(turn.prompt, list(dict.fromkeys(turn.paths))) for turn in turns.values()]
+
+    async def redoable(self) -> Rewind | None:
+        return await anyio.to_thread.run_sync(lambda: _last_rewind(self.log.read(undone_too=True)))
+
+    async def rewind(self, prompt_id: str | None, files: bool, conversation: bool) -> Report:
+        """To just before that prompt, or else the last."""
+        prompts = [turn.prompt for turn in await self.turns()]
+        ids = [prompt.id for prompt in prompts]
+        if not (files or conversation):
+            raise ConfigError("A rewind needs the files, the conversation or both.")
+        if not ids or prompt_id not in (None, *ids):
+            raise ConfigError(
+                f"There is no turn {prompt_id!r}." if prompt_id else "There is nothing to undo."
+            )
+        start = ids.index(prompt_id or ids[-1])
+        rewind, taken = Rewind(new_id(), ids[start], files, conversation), set(ids[start:])
+        changes = [c for c in await stored(self.journal.store.in_force) if c.turn in taken]
+        report = Report(rewind, prompts[start], is_redo=False)
+
+        def record(reverse: Change) -> contextlib.AbstractAsyncContextManager[object]:
+            return self.journal.recording(reverse._replace(turn=rewind.id, cause=reverse.turn))
+
+        with anyio.CancelScope(shield=True):
+            self.log.append(None, rewind)
+            if files:
+                await self._revert(changes, record, report)
+            await self._tell_model(report, changes)
+        return report
+
+    async def redo(self) -> Report:
+        if not (rewind := await self.redoable()):
+            raise ConfigError("There is nothing to redo.")
+
+        @contextlib.asynccontextmanager
+        async def record(again: Change) -> AsyncIterator[None]:
+            yield
+            before, after = text_of(again.before), text_of(again.after)
+            if again.kind != "move" and (before, after) != (None, None) and again.cause:
+                await self.review.add(again.path, before, after, again.cause)
+
+        with anyio.CancelScope(shield=True):
+            self.log.append(None, Redo(rewind.id))
+            prompt = next(t.prompt for t in await self.turns() if t.prompt.id == rewind.prompt_id)
+            report, store = Report(rewind, prompt, is_redo=True), self.journal.store
+            changes = [c for c in await stored(store.in_force) if c.turn == rewind.id]
+            await self._revert(changes, record, report)
+            await stored(store.forget_rewind, rewind.id)
+            await self._tell_model(report, changes)
+        return report
+
+    async def _revert(self, changes: list[Listed], record: RecordChange, report: Report) -> None:
+        store = self.journal.store
+        paths = [listed.path for listed in changes if listed.kind != "gap"]
+        was_unsaved = await self.files.unsaved(paths)
+        outcomes: dict[Path, bool] = {}
+        for listed in reversed(changes):
+            change = await stored(store.change, listed.id)
+            if change.kind == "gap":
+                report.gaps += [] if change.detail in report.gaps else [change.detail]
+            else:
+                is_whole = await revert(self.files, change, record)
+                path = Path(change.detail) if change.kind == "move" and is_whole else change.path
+                outcomes[path] = is_whole and outcomes.get(path, True)
+                if change.kind == "move" and is_whole:
+                    await self.review.follow_move(change.path, path)
+            await stored(store.mark_undone, listed.id, report.rewind.id)
+        await self.files.save(path for path in outcomes if path not in was_unsaved)
+        unsaved, by_commands = (
+            await self.files.unsaved(paths),
+            {c.path for c in changes if c.kind == "command"},
+        )
+        for path, is_whole in sorted(outcomes.items()):
+            (report.restored if is_whole else report.conflicts).append(path)
+        report.by_commands = [path for path in report.restored if path in by_commands]
+        report.unsaved = [p for p in report.restored if p in unsaved and p not in was_unsaved]
+
+    async def _tell_model(self, report: Report, changes: list[Listed]) -> None:
+        """Only if the conversation and the files no longer tell the same story."""
+        rewind, listed = report.rewind, self.files.roots.listed
+        paths = list(dict.fromkeys(change.path for change in changes if change.kind != "gap"))
+        if paths and not rewind.conversation:
+            verb = "restored" if report.is_redo else "took back"
+            await self.journal.tell_model(
+                f"The user {verb} your recent changes to: {listed(paths)}."
+            )
+        elif paths and not rewind.files:
+            await self.journal.tell_model(
+                f"These have changes that you may not remember: {listed(paths)}."
+            )
+
+
+def _prompts(records: Iterable[Record]) -> list[UserMessage]:
+    entries = (entry for agent, entry in records if agent is None)
+    return [entry for entry in entries if isinstance(entry, UserMessage) and entry.is_prompt]
+
+
+def _last_rewind(records: Iterable[Record]) -> Rewind | None:
+    """Once the conversation has gone on, what was undone has no place in it."""
+    stack: list[Rewind] = []
+    for _, entry in records:
+        if isinstance(entry, Rewind):
+            stack.append(entry)
+        elif isinstance(entry, Redo):
+            stack = [rewind for rewind in stack if rewind.id != entry.rewind_id]
+        elif not isinstance(entry, Choice):
+            stack.clear()
+    return stack[-1] if stack else None

@@ -1,0 +1,26 @@
+"""Waiting for a state that others change."""
+
+from collections.abc import Callable
+
+import anyio
+
+
+class Signal:
+    def __init__(self) -> None:
+        self.count = 0
+        self._fired: anyio.Event | None = None
+
+    def fire(self) -> None:
+        self.count += 1
+        if self._fired:
+            self._fired.set()
+            self._fired = None
+
+    async def until(self, holds: Callable[[], object]) -> None:
+        while not holds():
+            self._fired = self._fired or anyio.Event()
+            await self._fired.wait()
+
+    async def after(self, count: int) -> int:
+        await self.until(lambda: self.count > count)
+        return self.count

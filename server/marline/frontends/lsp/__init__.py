@@ -1,0 +1,1 @@
+"""The Language Server Protocol, on stdio or inside the ACP pipe."""

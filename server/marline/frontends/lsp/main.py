@@ -1,0 +1,51 @@
+"""`marline lsp`."""
+
+import anyio
+
+from marline_protocol.framing import HeaderReader, encode_with_header
+from marline_protocol.outbox import Outbox
+from marline_protocol.stdio import Stdio
+
+_CLOSING_SECONDS = 2
+
+
+def serve() -> int:
+    stdio = Stdio()  # before the other imports, in case one of them prints
+    from marline.config.logfile import start_logging
+
+    start_logging()
+    return anyio.run(_serve, stdio)
+
+
+async def _serve(stdio: Stdio) -> int:
+    from marline.app.application import running_application
+
+    from ..serving import frame_limits
+    from ..signals import on_termination
+    from .server import Server
+
+    outbox, frames, reading = (
+        Outbox(stdio.write, encode_with_header),
+        HeaderReader(*frame_limits()),
+        anyio.CancelScope(),
+    )
+
+    async def write() -> None:
+        await outbox.run()
+        reading.cancel()
+
+    async with anyio.create_task_group() as writer:
+        writer.start_soon(write)
+        async with running_application() as app:
+            server = Server(app, outbox.put)
+            await app.tasks.start(on_termination, reading.cancel)
+            with reading:
+                while not server.has_exited and (chunk := await stdio.read()):
+                    for frame in frames.feed(chunk):
+                        server.receive(frame)
+                    await outbox.room()
+            status = int(server.has_exited and not server.is_shut_down)  # as LSP has it
+            server.end()
+        outbox.close()
+        writer.cancel_scope.deadline = anyio.current_time() + _CLOSING_SECONDS
+    return status

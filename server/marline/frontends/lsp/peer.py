@@ -1,0 +1,144 @@
+"""pygls, fed with whole messages, so that stdio and the ACP pipe look the same to it."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import anyio
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol
+
+from marline import __version__
+from marline.domain.background import Background
+from marline.domain.errors import ConfigError, MarlineError
+from marline.domain.text import from_json
+from marline_protocol.errors import Code, RpcError
+from marline_protocol.framing import BadFrame
+
+T = TypeVar("T")
+Send = Callable[[Any], None]
+
+log = logging.getLogger(__name__)
+# It logs whole messages, which hold the user's text, and a traceback for each refusal.
+logging.getLogger("pygls").setLevel(logging.CRITICAL)
+
+
+class _Protocol(LanguageServerProtocol):
+    """Less what pygls does wrongly for us: its documents take a form feed for a line end, and
+    its commands run on when they are cancelled."""
+
+    lsp_text_document__did_open = None  # type: ignore[assignment]
+    lsp_text_document__did_change = None  # type: ignore[assignment]
+    lsp_text_document__did_close = None  # type: ignore[assignment]
+    lsp_workspace__execute_command = None  # type: ignore[assignment]
+    lsp_work_done_progress_cancel = None  # type: ignore[assignment]
+
+
+class Peer(LanguageServer):
+    def __init__(self, send: Send, background: Background) -> None:
+        super().__init__(
+            "marline", __version__, types.TextDocumentSyncKind.Full, protocol_cls=_Protocol
+        )
+        self.has_exited = self.is_shut_down = False
+        self._send = send
+        self._background = background
+        self._is_initialized = False
+        self._work: set[anyio.CancelScope] = set()
+        self.protocol.set_writer(self, include_headers=False)
+
+    def write(self, data: bytes) -> None:
+        self._send(from_json(data))
+
+    def close(self) -> None:
+        self.has_exited = True
+        for scope in self._work:
+            scope.cancel()
+
+    def report_server_error(self, error: Exception, source: object) -> None:
+        log.info("LSP: %s", error)
+
+    def on(self, method: str, handler: Callable[[Any], object], options: object = None) -> None:
+        """Serve a notification or a request at once, in the order of arrival."""
+        self.feature(method, options)(lambda params: handler(params))
+
+    def on_slow(
+        self, method: str, handler: Callable[[Any], Awaitable[Any]], options: object = None
+    ) -> None:
+        async def served(params: Any) -> Any:
+            return await self._owned(lambda: handler(params))
+
+        self.feature(method, options)(served)
+
+    def receive(self, frame: Any) -> None:
+        if isinstance(frame, BadFrame):
+            if not frame.is_response:
+                self._refuse({"id": frame.id, "method": ""}, frame.error)
+            return
+        if not (isinstance(frame, dict) and type(frame.get("id", 0)) in (int, str)):
+            return self._refuse(
+                {"id": None, "method": ""},
+                RpcError(Code.INVALID_REQUEST, "This is not a JSON-RPC message."),
+            )
+        method = frame.get("method")
+        if method == "exit":  # pygls would end the process, and with it the ACP sessions
+            return self.close()
+        if method and self.is_shut_down:
+            return self._refuse(frame, RpcError(Code.INVALID_REQUEST, "The server is shut down."))
+        if method not in (None, "initialize") and not self._is_initialized:
+            return self._refuse(frame, RpcError(Code.NOT_FOUND, "The server is not initialized."))
+        try:
+            message = self.protocol.structure_message({"jsonrpc": "2.0"} | frame)
+        except JsonRpcException:
+            if method:
+                return self._refuse(
+                    frame, RpcError(Code.INVALID_PARAMS, f"Invalid params for {method}.")
+                )
+            error = types.ResponseError(Code.INTERNAL_ERROR, "The answer is malformed.")
+            message = types.ResponseErrorMessage(frame.get("id"), error)
+        self._is_initialized |= method == "initialize"
+        self.is_shut_down |= method == "shutdown"
+        self.protocol.handle_message(message)
+
+    def tell(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
+        self.window_show_message(types.ShowMessageParams(kind, text))
+
+    def _refuse(self, frame: dict[str, Any], error: RpcError) -> None:
+        if "id" in frame:
+            self._send({"jsonrpc": "2.0", "id": frame["id"], "error": error.to_wire()})
+        else:
+            log.info("Ignored the LSP notification %s: %s", frame["method"], error)
+
+    async def _owned(self, work: Callable[[], Awaitable[T]]) -> T:
+        """pygls cancels in a way that pierces shields, so the work is in a task of the app's."""
+        scope, done = anyio.CancelScope(), anyio.Event()
+        results: list[T] = []
+        failure = JsonRpcException("The request was cancelled.", Code.CANCELLED)
+
+        async def run() -> None:
+            nonlocal failure
+            try:
+                with scope:
+                    results.append(await work())
+            except MarlineError as error:
+                is_theirs = isinstance(error, ConfigError)
+                failure = JsonRpcException(
+                    str(error), Code.INVALID_PARAMS if is_theirs else Code.INTERNAL_ERROR
+                )
+            except Exception as error:
+                log.exception("An LSP request failed")
+                failure = JsonRpcException(f"It failed with {error!r}.", Code.INTERNAL_ERROR)
+            finally:
+                self._work.discard(scope)
+                done.set()
+
+        self._work.add(scope)
+        self._background.start(run)
+        try:
+            await done.wait()
+        finally:
+            scope.cancel()
+        if not results:
+            raise failure
+        return results[0]

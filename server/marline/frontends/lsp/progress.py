@@ -1,0 +1,103 @@
+"""A turn as a plain editor sees it: a progress line, messages, and permission questions."""
+
+import contextlib
+from collections.abc import AsyncIterator
+
+import anyio
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
+
+from marline.domain import events
+from marline.domain.events import Event
+from marline.domain.messages import new_id
+from marline.domain.permissions import Option, Question
+from marline.domain.text import head_and_tail, one_line
+from marline.workspace.diffs import shown_diff
+from marline.workspace.lines import terminated
+
+from .peer import Peer
+
+_CREATE_SECONDS = 2
+_QUESTION_CHARS = 1500
+
+
+class Progress:
+    """One for each session."""
+
+    def __init__(self, peer: Peer) -> None:
+        self.tokens: list[types.ProgressToken] = []  # of its turns, the running one first
+        self._peer = peer
+        self._message = ""
+
+    @contextlib.asynccontextmanager
+    async def shown(self, title: str, token: types.ProgressToken | None) -> AsyncIterator[None]:
+        if (token := await self._created() if token is None else token) is None:
+            yield
+            return
+        self.tokens.append(token)
+        self._send(
+            token,
+            types.WorkDoneProgressBegin("marline", cancellable=True, message=one_line(title, 80)),
+        )
+        try:
+            yield
+        finally:
+            self.tokens.remove(token)
+            self._message = ""
+            self._send(token, types.WorkDoneProgressEnd())
+
+    async def emit(self, event: Event) -> None:
+        match event:
+            case events.ReasoningDelta(agent=None):
+                self._report("Thinking")
+            case events.TextDelta(agent=None):
+                self._report("Writing")
+            case events.ToolCallInput(complete=True):
+                self._report(event.headline.title)
+            case events.Retrying() | events.CompactionFinished():
+                self._report(event.text)
+            case events.Notice():
+                is_warning = event.severity == "warning"
+                self._peer.tell(
+                    event.text, types.MessageType.Warning if is_warning else types.MessageType.Info
+                )
+
+    async def ask(self, question: Question) -> Option | None:
+        diffs = (
+            shown_diff(terminated(c.old_text or ""), terminated(c.new_text))
+            for c in question.changes
+        )
+        # A command is shown whole, since what is left out would be allowed unseen.
+        about = question.command or head_and_tail("\n".join(diffs), _QUESTION_CHARS)
+        text = "\n".join(
+            filter(None, [f"marline: {question.headline.title}?", about, question.detail])
+        )
+        actions = [types.MessageActionItem(option.label) for option in question.options]
+        try:
+            chosen = await self._peer.window_show_message_request_async(
+                types.ShowMessageRequestParams(types.MessageType.Info, text, actions)
+            )
+        except JsonRpcMethodNotFound:
+            advice = 'This editor cannot ask for permission; set mode = "edit" for marline in it.'
+            self._peer.tell(advice, types.MessageType.Warning)
+            return None
+        except JsonRpcException:
+            return None
+        return next((o for o in question.options if chosen and o.label == chosen.title), None)
+
+    async def _created(self) -> types.ProgressToken | None:
+        window = self._peer.client_capabilities.window
+        if window and window.work_done_progress:
+            with anyio.move_on_after(_CREATE_SECONDS), contextlib.suppress(JsonRpcException):
+                params = types.WorkDoneProgressCreateParams(f"marline-{new_id()}")
+                await self._peer.window_work_done_progress_create_async(params)
+                return params.token
+        return None
+
+    def _report(self, message: str) -> None:
+        if self.tokens and message != self._message:
+            self._message = message
+            self._send(self.tokens[0], types.WorkDoneProgressReport(message=one_line(message, 200)))
+
+    def _send(self, token: types.ProgressToken, value: object) -> None:
+        self._peer.progress(types.ProgressParams(token, value))

@@ -1,0 +1,154 @@
+"""`marline.prompt`: a turn, with a document or a part of one attached."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from lsprotocol import types
+
+from marline.app import commands
+from marline.app.application import Application
+from marline.app.session import Client, Opening, Session
+from marline.config.paths import project_root
+from marline.domain.errors import ConfigError, ToolError
+from marline.domain.messages import Resource, Text, UserPart
+from marline.workspace.roots import resolve
+
+from ..uris import document_path, named_path
+from .documents import Documents
+from .peer import Peer
+from .progress import Progress
+
+_KEPT_OPEN = 20
+_WHOLE_CHARS = 20_000
+
+
+class _Position(msgspec.Struct):
+    line: int
+    character: int
+
+
+class _Range(msgspec.Struct):
+    start: _Position
+    end: _Position
+
+
+class PromptArguments(msgspec.Struct, rename="camel"):
+    prompt: str
+    uri: str | None = None
+    range: _Range | None = None
+    session_id: str | None = None
+
+
+class Prompts:
+    def __init__(self, app: Application, peer: Peer, documents: Documents) -> None:
+        self.flags: Mapping[str, Any] = {}
+        self.last_session_id: str | None = None
+        self._app = app
+        self._peer = peer
+        self._documents = documents
+        self._own: dict[str, Progress] = {}  # the sessions that were opened here, oldest first
+
+    async def run(
+        self, given: PromptArguments, token: types.ProgressToken | None
+    ) -> dict[str, str]:
+        if not given.prompt.strip():
+            raise ConfigError("The prompt is empty.")
+        session = await self._session_for(given)
+        progress = self._own.get(session.id) or Progress(self._peer)
+        parts = [Text(given.prompt), *await self._attached(session, given)]
+        self.last_session_id = session.id
+        async with progress.shown(given.prompt, token):
+            outcome = await session.prompt(parts)
+        text = "\n\n".join(filter(None, [outcome.text, outcome.message]))
+        if text and session.id in self._own:  # editors throw the result of a code action away
+            self._peer.tell(text)
+        await self._close_oldest()
+        return {"sessionId": session.id, "stopReason": outcome.stop_reason, "text": text}
+
+    def cancel(self, params: types.WorkDoneProgressCancelParams) -> None:
+        for session_id, progress in self._own.items():
+            if params.token in progress.tokens and (session := self._app.sessions.get(session_id)):
+                session.cancel()
+
+    def close_all(self) -> None:
+        while self._own:
+            self._app.background.start(self._app.close, self._own.popitem()[0])
+
+    async def _session_for(self, given: PromptArguments) -> Session:
+        """A slash command, such as /undo, is about the last session unless it names one."""
+        session_id, cwd = given.session_id, self._folder_for(given.uri)
+        if session_id is None and commands.find(given.prompt):
+            stored = (info.id for info in self._app.store.recent(resolve(cwd), limit=1))
+            session_id = self.last_session_id or next(stored, None)
+        if session_id is not None:
+            if session := self._app.sessions.get(session_id):
+                return session
+            cwd = Path(self._app.store.info(session_id).cwd)
+        others = tuple(folder for folder in self._folders() if resolve(folder) != resolve(cwd))
+        progress = Progress(self._peer)
+        opening, client = Opening(cwd, others, self.flags), Client(progress.emit, progress.ask)
+        session = await self._app.open(opening, lambda _: client, session_id)
+        self._own[session.id] = progress
+        return session
+
+    def _folders(self) -> list[Path]:
+        workspace = self._peer.workspace
+        uris = [folder.uri for folder in workspace.folders.values()] or [workspace.root_uri or ""]
+        return [path for uri in uris if (path := named_path(uri)) and os.path.isdir(path)]
+
+    def _folder_for(self, uri: str | None) -> Path:
+        folders, path = self._folders(), None if uri is None else document_path(uri)
+        if path and path.is_absolute():
+            if around := [folder for folder in folders if path.is_relative_to(resolve(folder))]:
+                return max(around, key=lambda folder: len(resolve(folder).parts))
+            if not folders and os.path.isdir(path.parent):
+                return project_root(path.parent)
+        return folders[0] if folders else Path.cwd()
+
+    async def _attached(self, session: Session, given: PromptArguments) -> list[UserPart]:
+        if given.uri is None:
+            return []
+        roots, span = session.gate.roots, given.range
+        name = roots.short(path := roots.cwd / document_path(given.uri))
+        # Left as a link, a secret takes a question to read.
+        if not session.gate.policy().may_attach(roots.cwd / (named_path(given.uri) or path)):
+            return [Resource(given.uri, name)]
+        try:
+            document = await session.files.read(path)
+        except ToolError as error:
+            raise ConfigError(str(error)) from None
+        session.has_shown(path, document)
+        buffer = self._documents.get(given.uri)
+        places = self._documents.positions(buffer.text if buffer else document.text)
+        if span is None:
+            fits = len(document.text) <= _WHOLE_CHARS
+            return [Resource(given.uri, name, document.text if fits else None)]
+        ends = [types.Position(max(p.line, 0), max(p.character, 0)) for p in (span.start, span.end)]
+        if min(end.line for end in ends) >= places.lines:
+            raise ConfigError(
+                f"The range starts at line {span.start.line + 1}, past the end of {name}."
+            )
+        start, end = sorted(map(places.offset, ends))
+        first, last = places.position(start).line, places.position(max(end - 1, start)).line
+        if start == end:
+            return [
+                Resource(given.uri, f"{name}, the cursor's line {first + 1}", places.line(first))
+            ]
+        return [
+            Resource(
+                given.uri,
+                f"{name}, selected in lines {first + 1}-{last + 1}",
+                places.text[start:end],
+            )
+        ]
+
+    async def _close_oldest(self) -> None:
+        """Each code action has its own session. A closed one opens again when it is named."""
+        for session_id in list(self._own)[:-_KEPT_OPEN]:
+            session = self._app.sessions.get(session_id)
+            if not session or not (session.is_busy or await session.review.hunks()):
+                self._own.pop(session_id, None)
+                await self._app.close(session_id)

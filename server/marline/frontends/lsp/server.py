@@ -1,0 +1,116 @@
+"""The methods that the language server serves."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import msgspec
+from lsprotocol import types
+
+from marline.app.application import Application
+from marline.domain.errors import ConfigError
+from marline.permissions.sensitive import is_secret
+
+from .actions import EXPLAIN, PROMPT, as_action, prompting_actions
+from .documents import Documents
+from .peer import Peer, Send
+from .prompts import PromptArguments, Prompts
+from .reviewing import KEEP, REJECT, Reviewing, VerdictArguments
+
+T = TypeVar("T")
+
+
+class Server:
+    def __init__(self, app: Application, send: Send) -> None:
+        self._app = app
+        self._peer = peer = Peer(send, app.background)
+        self._documents = Documents(peer, app.live.buffers)
+        self._prompts = Prompts(app, peer, self._documents)
+        self._reviewing = Reviewing(app, peer)
+        self._commands: dict[str, Callable[[types.ExecuteCommandParams], Awaitable[Any]]] = {
+            PROMPT: self._prompt,
+            EXPLAIN: self._explain,
+            KEEP: self._resolve,
+            REJECT: self._resolve,
+        }
+        peer.protocol.fm.commands.update(self._commands)  # which is where pygls lists them from
+        kinds = [types.CodeActionKind.QuickFix, types.CodeActionKind.Refactor]
+        peer.on(types.INITIALIZE, self._initialize)
+        peer.on(types.WINDOW_WORK_DONE_PROGRESS_CANCEL, self._prompts.cancel)
+        peer.on_slow(types.WORKSPACE_EXECUTE_COMMAND, self._execute)
+        peer.on_slow(
+            types.TEXT_DOCUMENT_CODE_ACTION, self._actions, types.CodeActionOptions([*kinds])
+        )
+        peer.on_slow(types.TEXT_DOCUMENT_CODE_LENS, self._reviewing.lenses)
+
+    @property
+    def has_exited(self) -> bool:
+        return self._peer.has_exited
+
+    @property
+    def is_shut_down(self) -> bool:
+        return self._peer.is_shut_down
+
+    def receive(self, frame: Any) -> None:
+        self._peer.receive(frame)
+        if self._peer.has_exited:
+            self.end()
+
+    def end(self) -> None:
+        self._peer.close()
+        self._documents.close_all()
+        self._prompts.close_all()
+
+    def _initialize(self, params: types.InitializeParams) -> None:
+        # Lua has one empty table for both, and settings are checked with the first prompt.
+        options = params.initialization_options
+        self._prompts.flags = options if isinstance(options, dict) else {}
+        if params.client_info and params.client_info.name == "Neovim":
+            # It opens at version 0, and applies an edit for 0 even over newer typing.
+            self._documents.least_version = 1
+        workspace = params.capabilities.workspace
+        if workspace and workspace.code_lens and workspace.code_lens.refresh_support:
+            self._app.background.start(self._reviewing.keep_lenses_fresh)
+
+    async def _execute(self, params: types.ExecuteCommandParams) -> Any:
+        if params.command not in self._commands:
+            raise ConfigError(
+                f"There is no command {params.command!r}; use {', '.join(self._commands)}."
+            )
+        return await self._commands[params.command](params)
+
+    async def _prompt(self, params: types.ExecuteCommandParams) -> dict[str, str]:
+        return await self._prompts.run(_argument(params, PromptArguments), params.work_done_token)
+
+    async def _explain(self, params: types.ExecuteCommandParams) -> dict[str, str]:
+        """A message is one fleeting line in some editors, so the answer also stays at the code."""
+        result, given = await self._prompt(params), _argument(params, PromptArguments)
+        if given.uri and given.range and result["stopReason"] == "end_turn":
+            self._documents.annotate(given.uri, max(given.range.start.line, 0), result["text"])
+        return result
+
+    async def _resolve(self, params: types.ExecuteCommandParams) -> None:
+        await self._reviewing.resolve(params.command == KEEP, _argument(params, VerdictArguments))
+
+    async def _actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
+        actions = await self._reviewing.actions(params)
+        buffer = self._documents.get(params.text_document.uri)
+        # A comment or a diagnostic would carry the text of a secrets file into the prompt.
+        if buffer and not is_secret(buffer.path):
+            actions += prompting_actions(params, self._documents.positions(buffer.text))
+        if last := self._prompts.last_session_id:
+            actions.append(
+                as_action("undo the last turn", PROMPT, {"prompt": "/undo", "sessionId": last})
+            )
+        wanted = params.context.only
+        return [a for a in actions if not wanted or a.kind in wanted]
+
+
+def _argument(params: types.ExecuteCommandParams, kind: type[T]) -> T:
+    try:
+        [argument] = params.arguments or ()
+        return msgspec.convert(
+            {"prompt": argument} if isinstance(argument, str) else argument, kind
+        )
+    except ValueError as error:
+        why = error if isinstance(error, msgspec.ValidationError) else "it takes one argument"
+        raise ConfigError(f"Wrong arguments for {params.command}: {why}.") from None

@@ -1,0 +1,43 @@
+"""Between the URIs of editors and paths. Editors do not agree on what to percent-encode."""
+
+import os
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from marline.domain.errors import ConfigError
+from marline.workspace.buffers import UNTITLED
+from marline.workspace.files import Files
+from marline.workspace.roots import resolve
+
+
+def named_path(uri: str) -> Path | None:
+    """As the URI spells it, or for an untitled document only a name. None for other schemes."""
+    try:
+        parts = urlsplit(uri)
+    except ValueError:
+        return None
+    path = unquote(parts.path, errors="surrogateescape")
+    if "\0" in path:
+        return None
+    if parts.scheme == "untitled" or uri == "file://":  # Neovim's buffer with no name
+        return Path(UNTITLED + (path.strip("/").replace("/", "_") or "buffer"))
+    if parts.scheme != "file" or path[:1] != "/":
+        return None
+    return Path(path.lstrip("/") if os.name == "nt" else path)
+
+
+def path_of(uri: str) -> Path | None:
+    """What a buffer is known by."""
+    path = named_path(uri)
+    return resolve(path) if path and path.is_absolute() else path
+
+
+def document_path(uri: str) -> Path:
+    if not (path := path_of(uri)):
+        raise ConfigError(f"marline works on file: and untitled: documents, not on {uri!r}.")
+    return path
+
+
+def uri_of(path: Path, files: Files) -> str:
+    buffer = files.live.buffers.get(path)
+    return buffer.uri if buffer else files.roots.for_client(path).as_uri()

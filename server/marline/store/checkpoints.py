@@ -1,0 +1,219 @@
+"""A session's file changes, with their contents, and its open review.
+
+They are in a file of their own, made at the first change: it can grow large, is written from
+threads, and may be dropped when it is old, none of which suits the main store.
+"""
+
+import contextlib
+import hashlib
+import os
+import threading
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from marline.config import paths
+
+from .database import Database
+
+Kind = Literal["edit", "command", "move", "gap"]
+
+_KEPT_SECONDS = 30 * 86_400
+_SESSIONS_AT_THEIR_LIMIT = 8  # all sessions together may take as much room as this many
+
+# As for the main store: only ever append one.
+_MIGRATIONS: list[tuple[str, ...]] = [
+    (
+        "CREATE TABLE blobs (hash BLOB PRIMARY KEY, data BLOB NOT NULL)",
+        """CREATE TABLE changes (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            turn TEXT NOT NULL,
+            cause TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            path BLOB NOT NULL,
+            detail BLOB NOT NULL,
+            before BLOB,
+            before_mode INTEGER,
+            after BLOB,
+            after_mode INTEGER,
+            undone_by TEXT
+        )""",
+        "CREATE TABLE reviews (path BLOB PRIMARY KEY, weave BLOB NOT NULL)",
+        "CREATE TABLE notes (id INTEGER PRIMARY KEY, text TEXT NOT NULL)",
+    ),
+]
+
+
+class FileState(NamedTuple):
+    data: bytes  # of a link, its target
+    mode: int  # with the bits of its type
+
+
+class Change(NamedTuple):
+    turn: str  # the id of a prompt, or of the rewind that made it
+    cause: str  # the tool call; for a rewind, the turn that it took back
+    kind: Kind
+    path: Path
+    before: FileState | None = None
+    after: FileState | None = None
+    detail: str = ""  # where a move came from, or why there is a gap
+
+
+class Listed(NamedTuple):
+    id: int
+    turn: str
+    kind: Kind
+    path: Path
+
+
+def checkpoint_file(session_id: str) -> Path:
+    return paths.data_folder() / "checkpoints" / f"{session_id}.db"
+
+
+def delete_checkpoints(file: Path) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        Path(f"{file}{suffix}").unlink(missing_ok=True)
+
+
+class Checkpoints:
+    """Its methods block, and any thread may call them."""
+
+    def __init__(self, session_id: str, max_bytes: int) -> None:
+        self.max_bytes = max_bytes
+        self._file = checkpoint_file(session_id)
+        self._database: Database | None = None
+        self._lock = threading.RLock()
+
+    @property
+    def exist(self) -> bool:
+        return self._database is not None or os.path.exists(self._file)
+
+    def close(self) -> None:
+        with self._lock:
+            if self._database:
+                self._database.close()
+
+    def add(self, changes: Sequence[Change]) -> list[int]:
+        with self._writing() as database:
+            return [self._insert(database, change) for change in changes]
+
+    def remove(self, ids: Sequence[int]) -> None:
+        with self._writing() as database:
+            for number in ids:
+                database.query("DELETE FROM changes WHERE id = ?", number)
+
+    def in_force(self) -> list[Listed]:
+        """The changes that are not undone, oldest first."""
+        rows = self._read(
+            "SELECT id, turn, kind, path FROM changes WHERE undone_by IS NULL ORDER BY id"
+        )
+        return [Listed(n, turn, kind, Path(os.fsdecode(path))) for n, turn, kind, path in rows]
+
+    def change(self, number: int) -> Change:
+        [(turn, cause, kind, path, detail, old, old_mode, new, new_mode)] = self._read(
+            "SELECT turn, cause, kind, path, detail, (SELECT data FROM blobs WHERE hash = before), "
+            "before_mode, (SELECT data FROM blobs WHERE hash = after), after_mode FROM changes "
+            "WHERE id = ?",
+            number,
+        )
+        before, after = (
+            data and FileState(zlib.decompress(data), mode)
+            for data, mode in ((old, old_mode), (new, new_mode))
+        )
+        return Change(
+            turn, cause, kind, Path(os.fsdecode(path)), before, after, os.fsdecode(detail)
+        )
+
+    def mark_undone(self, number: int, rewind: str) -> None:
+        with self._writing() as database:
+            database.query("UPDATE changes SET undone_by = ? WHERE id = ?", rewind, number)
+
+    def forget_rewind(self, rewind: str) -> None:
+        if self.exist:
+            with self._writing() as database:
+                database.query("DELETE FROM changes WHERE turn = ?", rewind)
+                database.query("UPDATE changes SET undone_by = NULL WHERE undone_by = ?", rewind)
+
+    def reviews(self) -> dict[Path, bytes]:
+        rows = self._read("SELECT path, weave FROM reviews ORDER BY rowid")
+        return {Path(os.fsdecode(path)): zlib.decompress(weave) for path, weave in rows}
+
+    def set_review(self, path: Path, weave: bytes | None) -> None:
+        with self._writing() as database:
+            database.query("DELETE FROM reviews WHERE path = ?", os.fsencode(path))
+            if weave is not None:
+                row = os.fsencode(path), zlib.compress(weave, 1)
+                database.query("INSERT INTO reviews VALUES (?, ?)", *row)
+
+    def notes(self) -> list[str]:
+        """What the model has yet to be told."""
+        return [text for (text,) in self._read("SELECT text FROM notes ORDER BY id")]
+
+    def set_notes(self, notes: Sequence[str]) -> None:
+        with self._writing() as database:
+            database.query("DELETE FROM notes")
+            for text in notes:
+                database.query("INSERT INTO notes VALUES (NULL, ?)", text)
+
+    def trim(self, current_turn: str) -> None:
+        """Drop the oldest turns until the rest fit. Each leaves a gap that says so."""
+        with self._writing() as database:
+            while database.query("SELECT total(length(data)) FROM blobs")[0][0] > self.max_bytes:
+                oldest = database.query(
+                    "SELECT turn FROM changes WHERE kind != 'gap' AND turn != ? ORDER BY id LIMIT 1",
+                    current_turn,
+                )
+                for (turn,) in oldest:
+                    database.query("DELETE FROM changes WHERE turn = ?", turn)
+                    why = "The file changes of an old turn were dropped to save room."
+                    self._insert(database, Change(turn, "", "gap", Path(), detail=why))
+                database.query(
+                    "DELETE FROM blobs WHERE hash NOT IN (SELECT before FROM changes WHERE before "
+                    "NOT NULL UNION SELECT after FROM changes WHERE after NOT NULL)"
+                )
+                if not oldest:
+                    return
+
+    def _insert(self, database: Database, change: Change) -> int:
+        states: list[object] = []
+        for state in (change.before, change.after):
+            key = state and hashlib.sha256(state.data).digest()
+            if state and not database.query("SELECT 1 FROM blobs WHERE hash = ?", key):
+                database.query("INSERT INTO blobs VALUES (?, ?)", key, zlib.compress(state.data, 1))
+            states += key, state and state.mode
+        database.query(
+            "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+            *(*change[:3], os.fsencode(change.path), os.fsencode(change.detail), *states),
+        )
+        number: int = database.query("SELECT last_insert_rowid()")[0][0]
+        return number
+
+    def _read(self, sql: str, *values: object) -> list[Any]:
+        with self._lock:
+            return self._opened().query(sql, *values) if self.exist else []
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[Database]:
+        with self._lock, (database := self._opened()).transaction():
+            yield database
+
+    def _opened(self) -> Database:
+        if self._database is None:
+            if not self.exist:
+                with contextlib.suppress(OSError):
+                    self._drop_old_sessions()
+            self._database = Database(self._file, _MIGRATIONS)
+        return self._database
+
+    def _drop_old_sessions(self) -> None:
+        files = sorted(
+            ((file.stat(), file) for file in self._file.parent.glob("*.db")),
+            key=lambda f: -f[0].st_mtime,
+        )
+        room = _SESSIONS_AT_THEIR_LIMIT * self.max_bytes
+        for status, file in files:
+            room -= status.st_size
+            if room < 0 or status.st_mtime < time.time() - _KEPT_SECONDS:
+                delete_checkpoints(file)

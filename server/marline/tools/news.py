@@ -1,0 +1,56 @@
+"""Telling the model that files have changed since it read them."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import anyio.to_thread
+
+from marline.domain.errors import ToolError
+from marline.workspace.diffs import shown_diff
+from marline.workspace.files import Files
+from marline.workspace.lines import gist, terminated
+from marline.workspace.seen import Seen
+
+_MAX_DIFFS = 3
+_DIFF_CHARS = 800
+
+
+async def outside_changes(files: Files, seen: Seen, may_show: Callable[[Path], bool]) -> str:
+    """One short note, however many files it is about. Each change is told once.
+
+    The base of a merge stays what the model read: a glance at a diff must not license an overwrite.
+    """
+    views = seen.views
+    changed: dict[Path, tuple[str, str]] = {}
+    gone: list[Path] = []
+    for (path, view), stamp in zip(views.items(), await files.stamps(list(views)), strict=True):
+        is_explained, view.is_explained = view.is_explained, False
+        files.watch(path)
+        if stamp == view.stamp:
+            continue
+        try:
+            document = await files.find(path)
+        except (ToolError, OSError):
+            document = None
+        known = view.text if view.told is None else view.told
+        view.stamp = stamp
+        if document is None:
+            seen.forget(path)
+            gone += [] if is_explained else [path]
+        elif gist(document.text) != gist(known):
+            view.told = document.text
+            changed |= {} if is_explained else {path: (known, document.text)}
+    lines = []
+    if gone:
+        lines.append(f"Since you read them, these were deleted: {files.roots.listed(gone)}.")
+    if changed:
+        lines.append(
+            f"Since you read them, these were changed from outside: "
+            f"{files.roots.listed(list(changed))}. "
+            "Keep those changes, and read a file again before you rely on it."
+        )
+    for path, (old, new) in changed.items() if len(changed) <= _MAX_DIFFS else ():
+        if may_show(path):
+            diff = await anyio.to_thread.run_sync(shown_diff, terminated(old), terminated(new))
+            lines += [f"{files.roots.short(path)}:\n{diff}"] if len(diff) <= _DIFF_CHARS else []
+    return "\n".join(lines)

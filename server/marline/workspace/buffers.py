@@ -1,0 +1,102 @@
+"""The documents that the editor has open, as it last reported them."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from marline.domain.errors import ToolError
+from marline.domain.signal import Signal
+
+from . import disk
+from .encoding import decode
+from .lines import gist
+
+UNTITLED = "untitled:"  # how the name of a document with no file starts
+
+_MAX_COMPARED_BYTES = 2**25
+
+
+@dataclass(eq=False)
+class Buffer:
+    uri: str
+    path: Path
+    text: str
+    version: int
+    saved: str | None = None  # the gist of the file that it started from, if there was one
+    _stamp: object = None
+
+    @property
+    def is_clean(self) -> bool:
+        return gist(self.text) == self.saved
+
+    def meet_disk(self, is_opening: bool = False) -> None:
+        """Editors reload a file with no word but the change of its text."""
+        if (stamp := disk.stamp(self.path)) == self._stamp or stamp is None:
+            return
+        with contextlib.suppress(OSError, ToolError):
+            decoded = decode(disk.read_bytes(self.path, _MAX_COMPARED_BYTES) or b"")
+            if decoded and (is_opening or gist(decoded[0]) == gist(self.text)):
+                self.saved, self._stamp = gist(decoded[0]), stamp
+
+
+class ApplyEdit(Protocol):
+    async def __call__(self, buffer: Buffer, version: int, text: str) -> None:
+        """Return once that version has become `text`. Raises disk.Outdated, or else ToolError."""
+
+
+class ForFiles(Protocol):
+    async def __call__(self, uris: Sequence[str]) -> None: ...
+
+
+class Buffers:
+    def __init__(self, changed: Signal) -> None:
+        self.changed = changed
+        # What the editor can do. It has the first as soon as it has opened a document.
+        self.apply: ApplyEdit | None = None
+        self.save: ForFiles | None = None
+        self.reload: ForFiles | None = None
+        self._open: dict[Path, Buffer] = {}
+        self._listening: list[set[Path]] = []
+
+    def __iter__(self) -> Iterator[Buffer]:
+        return iter(list(self._open.values()))
+
+    def get(self, path: Path) -> Buffer | None:
+        """An untitled document is in every folder."""
+        return self._open.get(Path(path.name) if path.name.startswith(UNTITLED) else path)
+
+    def open(self, buffer: Buffer) -> None:
+        self._open[buffer.path] = buffer
+        if buffer.path.is_absolute():
+            buffer.meet_disk(is_opening=True)
+        self.changed.fire()
+
+    def change(self, buffer: Buffer, text: str, version: int) -> None:
+        buffer.text, buffer.version = text, version
+        if buffer.path.is_absolute():
+            buffer.meet_disk()
+        self.changed.fire()
+
+    def mark_saved(self, buffer: Buffer) -> None:
+        buffer.saved = gist(buffer.text)
+        self.note_write(buffer.path)
+
+    def close(self, buffer: Buffer) -> None:
+        if self._open.get(buffer.path) is buffer:
+            del self._open[buffer.path]
+        self.changed.fire()
+
+    def note_write(self, path: Path) -> None:
+        for written in self._listening:
+            written.add(path)
+
+    @contextlib.contextmanager
+    def writes(self) -> Iterator[set[Path]]:
+        """The files that the editor saves, or any session's tools write, during the block."""
+        self._listening.append(written := set[Path]())
+        try:
+            yield written
+        finally:
+            self._listening = [other for other in self._listening if other is not written]

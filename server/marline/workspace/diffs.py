@@ -1,0 +1,132 @@
+"""What differs between two texts: by lines, and within those to the word."""
+
+import bisect
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+_MAX_COMPARED_PAIRS = 250_000  # beyond this, lines that all repeat count as one change
+_WORD = re.compile(r"\w+|\r\n|.", re.DOTALL)
+
+
+class Splice(NamedTuple):
+    """The old lines from `first` up to `last` give way to `new`."""
+
+    first: int
+    last: int
+    new: Sequence[str]
+
+
+class Edit(NamedTuple):
+    """The same for characters, with the lines that it is a part of."""
+
+    start: int
+    end: int
+    text: str
+    lines: Splice
+
+
+def split_lines(text: str) -> list[str]:
+    """Each with its end."""
+    *lines, rest = text.split("\n")
+    return [line + "\n" for line in lines] + [rest] * bool(rest)
+
+
+def common_ends(before: Sequence[str], after: Sequence[str]) -> tuple[int, int]:
+    """How many items at the start, and how many more at the end, the two share."""
+    most = min(len(before), len(after))
+    head = next((n for n in range(most) if before[n] != after[n]), most)
+    tail = next((n for n in range(most - head) if before[-1 - n] != after[-1 - n]), most - head)
+    return head, tail
+
+
+def splices(old: Sequence[str], new: Sequence[str]) -> list[Splice]:
+    """A patience diff: lines that occur once on each side cut the rest into small pieces."""
+    found = []
+    pending = [(0, old, new)]
+    while pending:
+        start, before, after = pending.pop()
+        head, tail = common_ends(before, after)
+        start, before, after = (
+            start + head,
+            before[head : len(before) - tail],
+            after[head : len(after) - tail],
+        )
+        if anchors := _anchors(before, after):
+            bounds = [(-1, -1), *anchors, (len(before), len(after))]
+            pending += [
+                (start + i + 1, before[i + 1 : k], after[j + 1 : m])
+                for (i, j), (k, m) in itertools.pairwise(bounds)
+                if k > i + 1 or m > j + 1
+            ]
+        elif 1 < len(before) * len(after) <= _MAX_COMPARED_PAIRS:
+            steps = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+            found += [
+                Splice(start + i, start + k, after[j:m])
+                for how, i, k, j, m in steps
+                if how != "equal"
+            ]
+        elif before or after:
+            found.append(Splice(start, start + len(before), after))
+    return sorted(found, key=lambda splice: splice[:2])
+
+
+def edits(before: str, after: str) -> list[Edit]:
+    old = split_lines(before)
+    offsets = [0, *itertools.accumulate(map(len, old))]
+    found = []
+    for splice in splices(old, split_lines(after)):
+        start, end, text = offsets[splice.first], offsets[splice.last], "".join(splice.new)
+        if start < end and text:
+            gone, come = _WORD.findall(before[start:end]), _WORD.findall(text)
+            head, tail = common_ends(gone, come)
+            kept_head, kept_tail = (
+                len("".join(part)) for part in (gone[:head], gone[len(gone) - tail :])
+            )
+            start, end, text = (
+                start + kept_head,
+                end - kept_tail,
+                text[kept_head : len(text) - kept_tail],
+            )
+        found.append(Edit(start, end, text, splice))
+    return found
+
+
+def distance(before: str, after: str) -> int:
+    return sum(edit.end - edit.start + len(edit.text) for edit in edits(before, after))
+
+
+def shown_diff(before: str, after: str) -> str:
+    """For a reader. Lines are numbered as in `after`."""
+    old = split_lines(before)
+
+    def rows() -> Iterator[str]:
+        shift = 0
+        for first, last, new in splices(old, split_lines(after)):
+            yield f"@@ line {first + shift + 1}"
+            yield from ("-" + line.rstrip("\r\n") for line in old[first:last])
+            yield from ("+" + line.rstrip("\r\n") for line in new)
+            shift += len(new) - (last - first)
+
+    return "\n".join(rows())
+
+
+def _anchors(before: Sequence[str], after: Sequence[str]) -> list[tuple[int, int]]:
+    """The longest run of unique lines that is in the same order on both sides."""
+    here, there = Counter(before), Counter(after)
+    places = {line: n for n, line in enumerate(after) if here[line] == there[line] == 1}
+    pairs = [(n, places[line]) for n, line in enumerate(before) if line in places]
+    ends: list[int] = []  # the lowest last pair of a run of each length
+    earlier: list[int | None] = []
+    for number, (_, place) in enumerate(pairs):
+        length = bisect.bisect(ends, place, key=lambda end: pairs[end][1])
+        earlier.append(ends[length - 1] if length else None)
+        ends[length : length + 1] = [number]
+    run, last = [], ends[-1] if ends else None
+    while last is not None:
+        run.append(pairs[last])
+        last = earlier[last]
+    return run[::-1]

@@ -1,0 +1,71 @@
+"""The three-way merge. Where the two sides clash, the user's stays."""
+
+import bisect
+from typing import NamedTuple
+
+from .diffs import Edit, Splice, edits
+from .lines import terminated, with_ends_of
+
+
+class Merged(NamedTuple):
+    text: str
+    has_conflicts: bool = False  # then the text has only those of our changes that fit
+
+
+def merge(base: str, users: str, ours: str) -> Merged:
+    """Carry the changes from `base` to `ours` over to `users`, whose line ends are kept."""
+    if users == base:
+        return Merged(ours)
+    common = terminated(base)
+    theirs = edits(common, terminated(users))
+    ends = [edit.lines.last for edit in theirs]
+    taken, absorbed, has_conflicts = [], set(), False
+    for edit in edits(common, terminated(ours)):
+        start = stop = bisect.bisect_left(ends, edit.lines.first)
+        while stop < len(theirs) and theirs[stop].lines.first <= edit.lines.last:
+            stop += 1
+        near = range(start, stop)
+        if any(edit[:3] == theirs[n][:3] or _is_part(edit.lines, theirs[n].lines) for n in near):
+            continue
+        parts = {n for n in near if _is_part(theirs[n].lines, edit.lines)}
+        if any(_clash(edit, theirs[n]) for n in near if n not in parts):
+            has_conflicts = True
+        else:
+            taken.append(edit)
+            absorbed |= parts
+    text = _applied(common, [edit for n, edit in enumerate(theirs) if n not in absorbed] + taken)
+    # Editors add a last line end by themselves, so that is merged apart from the last line.
+    ends_as_theirs = ends[-1:] == [common.count("\n")] or _is_open(users) != _is_open(base)
+    decides = users if ends_as_theirs else ours
+    return Merged(with_ends_of(users, text.removesuffix("\n" * _is_open(decides))), has_conflicts)
+
+
+def _is_open(text: str) -> bool:
+    return text[-1:] not in ("", "\n", "\r")
+
+
+def _is_part(added: Splice, other: Splice) -> bool:
+    """Whether one side added lines that the other has at the same place, among its own."""
+    size, new = len(added.new), other.new
+    at_start = added.first == other.first and new[:size] == added.new
+    at_end = added.first == other.last and new[-size:] == added.new
+    return added.first == added.last and (at_start or at_end)
+
+
+def _clash(one: Edit, other: Edit) -> bool:
+    """For two edits whose lines overlap or touch."""
+    a, b = one.lines, other.lines
+    if a.first < b.last and b.first < a.last:
+        return one.start <= other.end and other.start <= one.end
+    # Two versions of the same new code must not both end up in the file.
+    adds = a.first == a.last or b.first == b.last
+    return adds and any(any(map(str.isalnum, line)) for line in set(a.new) & set(b.new))
+
+
+def _applied(text: str, changes: list[Edit]) -> str:
+    pieces, done = list[str](), 0
+    # At one place, whole new lines come before a change to the line there, and the user's first.
+    for edit in sorted(changes, key=lambda edit: (edit.start, edit.lines.last > edit.lines.first)):
+        pieces += text[done : edit.start], edit.text
+        done = edit.end
+    return "".join([*pieces, text[done:]])

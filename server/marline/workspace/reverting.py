@@ -1,0 +1,137 @@
+"""Taking back one recorded change, around whatever has happened to the file since."""
+
+import contextlib
+import os
+import shutil
+import stat
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+
+import anyio.to_thread
+
+from marline.domain.errors import ToolError
+from marline.store.checkpoints import Change, FileState
+
+from . import disk
+from .encoding import decode
+from .files import Document, Draft, Files
+from .journal import states_of
+from .lines import gist
+from .merge import merge
+from .roots import resolve
+
+# It gets the reverse change, with the turn and cause of the original.
+Record = Callable[[Change], AbstractAsyncContextManager[object]]
+
+
+async def revert(files: Files, change: Change, record: Record) -> bool:
+    """False if some or all of it had to stay, because others have changed the same place."""
+    if resolve(change.path.parent) != change.path.parent:
+        return False  # a link now leads somewhere else
+    try:
+        if change.kind == "move":
+            return await _move_back(files, change, record)
+        before, after = text_of(change.before), text_of(change.after)
+        if before is not None and after is not None and not change.path.is_symlink():
+            document = await _document_for(files, change, after)
+            if document and not _is_untouched(document, change):
+                return await _merge_back(files, change, before, after, record)
+        return await _put_back(files, change, record)
+    except (ToolError, OSError):
+        return False
+
+
+def text_of(state: FileState | None) -> str | None:
+    decoded = decode(state.data) if state and stat.S_ISREG(state.mode) else None
+    return decoded[0] if decoded else None
+
+
+async def _document_for(files: Files, change: Change, after: str) -> Document | None:
+    """A command's change is on disk, unless the user has since typed in a buffer that has it."""
+    document = await files.find(change.path)
+    if change.kind != "command":
+        return document
+    buffer = files.live.buffers.get(change.path)
+    has_it = document and document.unsaved and (not buffer or buffer.saved == gist(after))
+    return document if has_it else await files.saved(change.path)
+
+
+def _is_untouched(document: Document, change: Change) -> bool:
+    """Then the very bytes and mode can be put back."""
+    return (
+        document.home == "disk"
+        and change.after is not None
+        and document.on_disk == change.after.data
+    )
+
+
+async def _merge_back(
+    files: Files, change: Change, before: str, after: str, record: Record
+) -> bool:
+    is_whole = True
+
+    async def drafted() -> Draft:
+        nonlocal is_whole
+        if not (document := await _document_for(files, change, after)):
+            raise ToolError("It is gone.")
+        merged = await anyio.to_thread.run_sync(merge, after, document.text, before)
+        is_whole = not merged.has_conflicts
+        return Draft(document, merged.text)
+
+    @contextlib.asynccontextmanager
+    async def recording(draft: Draft) -> AsyncIterator[None]:
+        old, new = states_of(change.path, draft)
+        async with record(change._replace(before=old, after=new)):
+            yield
+
+    await files.rewrite(change.path, drafted, recording)
+    return is_whole
+
+
+async def _put_back(files: Files, change: Change, record: Record) -> bool:
+    path, after = change.path, text_of(change.after)
+    async with files.lock(path):
+        now = await anyio.to_thread.run_sync(
+            disk.read_state, path, len(change.after.data if change.after else b"") + files.max_bytes
+        )
+        if disk.is_same(now, change.before):
+            return True
+        text = text_of(now)
+        # An editor may have added a last line end to a new file.
+        is_as_left = disk.is_same(now, change.after) or (
+            after is not None and text is not None and gist(text) == gist(after)
+        )
+        if not is_as_left or (change.before is None and await _is_unsaved(files, path)):
+            return False
+        async with record(change._replace(before=now, after=change.before)):
+            await anyio.to_thread.run_sync(disk.write_state, path, change.before, now)
+        if change.before is None:
+            _remove_emptied(path.parent, files)
+    files.live.buffers.note_write(path)
+    await files.reload([path])
+    return True
+
+
+async def _move_back(files: Files, change: Change, record: Record) -> bool:
+    path, source = change.path, Path(change.detail)
+    if os.path.lexists(source) or not os.path.lexists(path):
+        return os.path.lexists(source) and not os.path.lexists(path)
+    if resolve(source.parent) != source.parent or await _is_unsaved(files, path):
+        return False
+    async with files.lock(path), record(change._replace(path=source, detail=str(path))):
+        source.parent.mkdir(parents=True, exist_ok=True)
+        await anyio.to_thread.run_sync(shutil.move, path, source)
+    _remove_emptied(path.parent, files)
+    return True
+
+
+async def _is_unsaved(files: Files, path: Path) -> bool:
+    return any(other.is_relative_to(path) for other in await files.unsaved([path]))
+
+
+def _remove_emptied(folder: Path, files: Files) -> None:
+    with contextlib.suppress(OSError):
+        while files.roots.root_of(folder) and folder not in files.roots.folders:
+            folder.rmdir()
+            folder = folder.parent

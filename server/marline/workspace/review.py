@@ -1,0 +1,231 @@
+"""The agent's changes as hunks, which the user keeps or rejects at any time."""
+
+import contextlib
+import json
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+
+import anyio.to_thread
+import msgspec
+
+from marline.domain.errors import ConfigError, ToolError
+from marline.domain.text import head_and_tail
+from marline.store.checkpoints import Change
+
+from .diffs import split_lines
+from .files import Document, Draft, Files
+from .journal import Journal, states_of, stored
+from .lines import with_ends_of
+from .reverting import revert
+from .weave import Hunk, Weave
+
+_MAX_FILES = 200  # beyond this, the changes to the oldest file count as kept
+_MAX_CHARS = 2_000_000
+_TOLD_CHARS = 1500
+
+
+class Review:
+    def __init__(self, files: Files, journal: Journal, may_show: Callable[[Path], bool]) -> None:
+        self._files = files
+        self._journal = journal
+        self._may_show = may_show
+        self._weaves: dict[Path, Weave] | None = None if journal.store.exist else {}
+        self._stamps: dict[Path, object] = {}
+        self.on_reject: Callable[[Path], None] = lambda _: None
+
+    async def add(self, path: Path, before: str | None, after: str | None, turn: str) -> None:
+        """The caller holds the file's lock."""
+        weave = (await self._all()).get(path) or Weave()
+        if max(len(before or ""), len(after or "")) > _MAX_CHARS:
+            return await self._set(path, None)
+
+        def extended() -> Weave:
+            new = weave.copy()
+            new.follow(before or "")
+            new.add(after or "", turn)
+            new.created_in = turn if before is None and not weave.is_deleted else weave.created_in
+            new.is_deleted = after is None
+            return new
+
+        await self._set(path, await stored(extended))
+
+    async def follow_move(self, source: Path, destination: Path) -> None:
+        for path, weave in list((await self._all()).items()):
+            if path.is_relative_to(source) and not weave.is_deleted:
+                await self._set(path, None)
+                await self._set(destination / path.relative_to(source), weave)
+
+    async def hunks(self, only: Path | None = None, afresh: bool = False) -> dict[Path, list[Hunk]]:
+        """Where they are now. Only with `afresh` is a client asked for text that it may have."""
+        paths = [path for path in await self._all() if only in (None, path)]
+        for path, stamp in zip(paths, await self._files.stamps(paths), strict=True):
+            if afresh or stamp != self._stamps.get(path):
+                async with self._files.lock(path):
+                    await self._follow(path)
+        weaves = await self._all()
+        return {path: weaves[path].hunks() for path in paths if path in weaves}
+
+    async def resolve(
+        self, keep: bool, hunk: str | None = None, path: Path | None = None, turn: str | None = None
+    ) -> None:
+        """All the hunks that fit every filter. Raises ToolError if a file cannot be changed."""
+
+        def chosen(weave: Weave) -> list[str]:
+            return [
+                key
+                for key, its in weave.turns.items()
+                if hunk in (None, key) and turn in (None, its)
+            ]
+
+        paths = [
+            p for p, weave in (await self._all()).items() if path in (None, p) and chosen(weave)
+        ]
+        if hunk and not paths:
+            raise ConfigError("That change is no longer open: it was settled, or changed again.")
+        failures = []
+        for each in paths:
+            try:
+                await (self._keep if keep else self._reject)(each, chosen)
+            except (ToolError, OSError) as error:
+                failures.append(str(error))
+        if failures:
+            raise ToolError(" ".join(failures))
+
+    async def _keep(self, path: Path, chosen: Callable[[Weave], list[str]]) -> None:
+        async with self._files.lock(path):
+            await self._follow(path)
+            if weave := (await self._all()).get(path):
+                weave = weave.copy()
+                weave.keep(chosen(weave))
+                weave.created_in = None
+                await self._set(path, weave)
+
+    async def _reject(self, path: Path, chosen: Callable[[Weave], list[str]]) -> None:
+        weave, rejected, turn = Weave(), list[Hunk](), ""
+
+        async def drafted() -> Draft:
+            nonlocal weave, rejected, turn
+            document = await self._follow(path)
+            weave = ((await self._all()).get(path) or Weave()).copy()
+            keys = chosen(weave)
+            rejected = [hunk for hunk in weave.hunks() if hunk.id in keys]
+            turn = weave.turns[keys[-1]] if keys else ""
+            weave.reject(keys)
+            if document is None or not (weave.text or not weave.created_in or not keys):
+                raise _WholeFile
+            ending = "\n" * (document.text[-1:] not in ("", "\n", "\r"))
+            text = with_ends_of(document.text, weave.text.removesuffix(ending))
+            if text == document.text:
+                await self._set(path, weave)
+            return Draft(document, text)
+
+        @contextlib.asynccontextmanager
+        async def recording(draft: Draft) -> AsyncIterator[None]:
+            # As a change of that turn, so that undoing the turn finds the text it expects.
+            async with self._journal.recording(
+                Change(turn, "", "edit", path, *states_of(path, draft))
+            ):
+                yield
+            await self._set(path, weave)
+
+        try:
+            await self._files.rewrite(path, drafted, recording)
+        except _WholeFile:
+            if turn:
+                await self._reject_whole(path, weave, turn)
+                if weave.is_deleted and rejected:  # what else was chosen lay under the removal
+                    await self._reject(path, chosen)
+        await self._tell_model(path, rejected)
+
+    async def _reject_whole(self, path: Path, weave: Weave, turn: str) -> None:
+        """Bring back a deleted file with its very bytes, or remove a new one."""
+        store = self._journal.store
+        if weave.is_deleted:
+            ids = [listed.id for listed in await stored(store.in_force) if listed.path == path]
+            change = await stored(store.change, ids[-1]) if ids else None
+            weave = (await self._all())[path].copy()
+            weave.reject([key for key, its in weave.turns.items() if its == turn])
+            weave.is_deleted = False
+        else:
+            document = await self._files.read(path)
+            change = Change(
+                turn, "", "edit", path, None, states_of(path, Draft(document, document.text))[1]
+            )
+        if not (change and await revert(self._files, change, self._journal.recording)):
+            name = self._files.roots.short(path)
+            raise ToolError(
+                f"{name} was left as it is: it has unsaved changes, or changed just now."
+            )
+        await self._set(path, weave)
+
+    async def _tell_model(self, path: Path, rejected: list[Hunk]) -> None:
+        if not rejected:
+            return
+        text = (
+            f"The user rejected your change to {self._files.roots.short(path)}, and it is undone."
+        )
+        if self._may_show(path):
+            parts = map(_as_diff, rejected)
+            text += f" It was:\n{head_and_tail(''.join(parts), _TOLD_CHARS)}"
+        self.on_reject(path)
+        await self._journal.tell_model(f"{text.rstrip()}\nDo not make it again unless they ask.")
+
+    async def _follow(self, path: Path) -> Document | None:
+        """Bring a file's hunks up to date. The caller holds its lock."""
+        [stamp], document = await self._files.stamps([path]), None
+        with contextlib.suppress(ToolError, OSError):
+            document = await self._files.find(path)
+        if weave := (await self._all()).get(path):
+            if weave.is_deleted != (document is None):  # someone else removed it, or made it anew
+                await self._set(path, None)
+            elif document:
+                await anyio.to_thread.run_sync((weave := weave.copy()).follow, document.text)
+                await self._set(path, weave, is_stored=not weave.turns)
+            self._stamps[path] = stamp
+        return document
+
+    async def _set(self, path: Path, weave: Weave | None, is_stored: bool = True) -> None:
+        """What only follows the text need not be stored, since it can be worked out again."""
+        weaves = await self._all()
+        weave = weave if weave and weave.turns else None
+        if weave:
+            weaves[path] = weave
+            self._files.watch(path)
+        elif weaves.pop(path, None) is None:
+            return
+        if is_stored:
+            self._stamps.pop(path, None)
+            await stored(
+                lambda: self._journal.store.set_review(path, _encoded(weave) if weave else None)
+            )
+            self._files.live.changed.fire()
+        if len(weaves) > _MAX_FILES:
+            await self._set(next(iter(weaves)), None)
+
+    async def _all(self) -> dict[Path, Weave]:
+        if self._weaves is None:
+            loaded = {
+                path: _decoded(data)
+                for path, data in (await stored(self._journal.store.reviews)).items()
+            }
+            self._weaves = loaded if self._weaves is None else self._weaves
+        return self._weaves
+
+
+class _WholeFile(Exception):
+    """Rejecting means creating or deleting the file."""
+
+
+def _as_diff(hunk: Hunk) -> str:
+    sides = (("-", hunk.old_text), ("+", hunk.new_text))
+    rows = (sign + line for sign, text in sides for line in split_lines(text))
+    return "".join([f"@@ line {hunk.first + 1}\n", *rows])
+
+
+# Python's own JSON, since it keeps the lone surrogates that stand for stray bytes.
+def _encoded(weave: Weave) -> bytes:
+    return json.dumps(msgspec.to_builtins(weave)).encode()
+
+
+def _decoded(data: bytes) -> Weave:
+    return msgspec.convert(json.loads(data), Weave)

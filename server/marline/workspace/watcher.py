@@ -1,0 +1,92 @@
+"""Hearing when a file that matters changes on disk.
+
+Only the folders of such files are watched, so the size of the tree costs nothing. Events can be
+late or missing, as on a network disk, so those who must be sure also compare `disk.stamp`.
+"""
+
+import logging
+import os
+import threading
+from pathlib import Path
+
+import anyio
+import anyio.from_thread
+import anyio.to_thread
+
+from marline.domain.background import Background
+from marline.domain.signal import Signal
+
+_MAX_FILES = 2000
+_GATHER_SECONDS = 0.5  # a new folder means a new watcher, so several are waited for
+_POLL_MILLISECONDS = 2000
+
+log = logging.getLogger(__name__)
+
+
+class Watcher:
+    def __init__(self, background: Background, changed: Signal) -> None:
+        self._background = background
+        self._changed = changed
+        self._events: dict[str, int] = {}  # how many, by file
+        self._folders: dict[Path, Path] = {}  # with the workspace folder that each is in
+        self._grew = Signal()
+
+    def events(self, path: Path) -> int:
+        return self._events.get(str(path), 0)
+
+    def watch(self, path: Path, root: Path | None) -> None:
+        if root is None or len(self._events) >= _MAX_FILES:
+            return
+        self._events.setdefault(str(path), 0)
+        if path.parent not in self._folders:
+            if not self._folders:
+                self._background.start(self._run)
+            self._folders[path.parent] = root
+            self._grew.fire()
+
+    async def _run(self) -> None:
+        await anyio.sleep(_GATHER_SECONDS)
+        while True:
+            count, stop = self._grew.count, threading.Event()
+            self._background.start(self._listen, dict(self._folders), stop)
+            try:
+                await self._grew.after(count)
+                await anyio.sleep(_GATHER_SECONDS)
+            finally:
+                stop.set()
+
+    async def _listen(self, folders: dict[Path, Path], stop: threading.Event) -> None:
+        await anyio.to_thread.run_sync(self._relay, folders, stop, abandon_on_cancel=True)
+
+    def _relay(self, folders: dict[Path, Path], stop: threading.Event) -> None:
+        import watchfiles
+
+        from .walk import is_ignored
+
+        for polling in (None, True):
+            there = [
+                f for f, root in folders.items() if os.path.isdir(f) and not is_ignored(f, root)
+            ]
+            if not there:
+                return
+            try:
+                for changes in watchfiles.watch(
+                    *there,
+                    watch_filter=lambda _, name: name in self._events,
+                    recursive=False,
+                    debounce=400,
+                    step=100,
+                    stop_event=stop,
+                    force_polling=polling,
+                    poll_delay_ms=_POLL_MILLISECONDS,
+                    ignore_permission_denied=True,
+                ):
+                    anyio.from_thread.run_sync(self._count, {name for _, name in changes})
+                return
+            except (OSError, RuntimeError) as error:  # most often, the system has no watch left
+                log.info("Cannot watch files%s: %s", " even by polling" * bool(polling), error)
+
+    def _count(self, names: set[str]) -> None:
+        for name in names:
+            self._events[name] += 1
+        self._changed.fire()
