@@ -19,6 +19,7 @@ def main():
     for statement, median in zip(STATEMENTS, (ours, theirs), strict=True):
         print(f"{statement:28} {1000 * median:6.0f} ms")
     print(f"{'ratio':28} {ours / theirs:6.2f}")
+    sys.exit(ours / theirs >= 0.5)
 
 
 if __name__ == "__main__":

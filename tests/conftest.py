@@ -9,9 +9,11 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.acp_schema import check_conversation
 from tests.support.daemon import Daemon
+from tests.support.editor import Editor
 from tests.support.engine import take_turn
 from tests.support.model_server import ModelServer, call
 from tests.support.programs import MARLINE, PATIENCE
+from tests.support.rpc import Child, Rpc
 
 settings.register_profile(
     "seeded",
@@ -110,6 +112,40 @@ def spawn(env, workspace):
 @pytest.fixture
 def daemon(spawn):
     return spawn()
+
+
+@pytest.fixture
+def open_editor(env, workspace, spawn):
+    """Starts `marline lsp`, each time for a new editor."""
+    children = []
+
+    def open_editor(**options):
+        children.append(child := Child("lsp", dict(env)))
+        return Editor(child, workspace, **options)
+
+    yield open_editor
+    for child in children:
+        assert (child.close() in (0, 1), child.process.stderr.read().decode()) == (True, "")
+
+
+@pytest.fixture
+def plugin(spawn, workspace):
+    """A daemon with the whole extension, in `edit` mode. Its `editor` is on the same pipe."""
+
+    def plugin(session=None, **features):
+        wanted = dict.fromkeys(("lsp", "buffers", "review", "checkpoints"), True) | features
+        daemon = spawn(opening=session is None, _meta={"marline": wanted})
+        daemon.load(session) if session else daemon.set_mode("edit")
+        tunnel = Rpc(lambda frame: daemon.send(method="_marline/lsp", params=frame))
+        daemon.hears["_marline/lsp"] = tunnel.take
+        daemon.editor = editor = Editor(tunnel, workspace) if wanted["lsp"] else None
+        daemon.serves["_marline/save"] = lambda params: editor.save(*params["uris"])
+        daemon.ask = lambda verb, **params: daemon.call(
+            f"_marline/{verb}", sessionId=daemon.session, **params
+        )
+        return daemon
+
+    return plugin
 
 
 @pytest.fixture

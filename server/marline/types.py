@@ -8,6 +8,7 @@ from marline.domain.chat import (
     Receive,
     TextPiece,
     ToolPiece,
+    ToolSpec,
     ToolStart,
 )
 from marline.domain.errors import ErrorKind
@@ -27,15 +28,29 @@ from marline.domain.events import (
     ToolCallStarted,
     UsageChanged,
 )
-from marline.domain.messages import Message, Reply, ToolCall, ToolResult, UserMessage
+from marline.domain.messages import (
+    Image,
+    Message,
+    Reasoning,
+    Reply,
+    Text,
+    ToolCall,
+    ToolResult,
+    UserMessage,
+)
 from marline.domain.usage import Totals, Usage
+from marline.frontends.library.builders import AgentBuilder, RequestBuilder
 from marline.frontends.library.result import Result
 from marline.frontends.library.stream import Stream, StreamEvent
+from marline.providers.embedding import Embedder
 
 __all__ = [  # noqa: RUF022
     # What calls return
     "Result",
     "Stream",
+    "AgentBuilder",
+    "RequestBuilder",
+    "Embedder",
     "Totals",
     "ErrorKind",
     # A history
@@ -44,6 +59,9 @@ __all__ = [  # noqa: RUF022
     "Reply",
     "ToolCall",
     "ToolResult",
+    "Text",
+    "Image",
+    "Reasoning",
     # A stream
     "StreamEvent",
     "TextDelta",
@@ -62,6 +80,7 @@ __all__ = [  # noqa: RUF022
     "SubagentFinished",
     # A provider
     "ChatRequest",
+    "ToolSpec",
     "Receive",
     "TextPiece",
     "ReasoningPiece",

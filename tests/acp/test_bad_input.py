@@ -7,9 +7,9 @@ import subprocess
 import pytest
 
 from tests.support.acp_schema import check_conversation
-from tests.support.daemon import Refused
 from tests.support.model_server import Http, refuse, say
 from tests.support.programs import MARLINE, until
+from tests.support.rpc import Refused
 
 
 def nested(depth):

@@ -2,9 +2,9 @@ import signal
 
 import pytest
 
-from tests.support.daemon import NO_ANSWER, Refused
 from tests.support.model_server import Hold, call, raw_call, refuse, say
 from tests.support.programs import PATIENCE, is_running, pid_in, until
+from tests.support.rpc import NO_ANSWER, Refused
 
 STUBBORN = "(trap '' TERM HUP; sleep 600) & echo $! > pid; wait"
 

@@ -3,9 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.daemon import NO_ANSWER, Refused, choose
+from tests.support.daemon import choose
 from tests.support.model_server import call
 from tests.support.programs import PATIENCE, until
+from tests.support.rpc import NO_ANSWER, Refused
 
 
 @pytest.fixture

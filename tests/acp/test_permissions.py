@@ -1,5 +1,6 @@
-from tests.support.daemon import NO_ANSWER, Refused, choose
+from tests.support.daemon import choose
 from tests.support.model_server import call
+from tests.support.rpc import NO_ANSWER, Refused
 
 ASK = "session/request_permission"
 

@@ -3,9 +3,9 @@ import threading
 
 import pytest
 
-from tests.support.daemon import Refused
 from tests.support.model_server import Hold, call, say, think
 from tests.support.programs import PATIENCE, until
+from tests.support.rpc import Refused
 
 PIXEL = "iVBORw0KGgo="
 

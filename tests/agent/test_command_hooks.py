@@ -54,12 +54,12 @@ def test_hooks_change_arguments_and_results_and_add_to_the_prompt(configure, use
     (workspace / "b").write_text("from b")
     configure(
         hook("prompt", "echo On branch main")
-        + hook("tool_call", """echo noise >&2; echo '{"arguments": {"path": "b"}}'""")
+        + hook("tool_call", """echo noise; echo '{"arguments": {"path": "b"}}'""")
         + hook("tool_result", """grep -q 'from b' && echo '{"result": "replaced"}'""")
         + hook("tool_result", "echo E501; exit 1")
     )
     result = use("read_file", path="a")
-    assert result.startswith("replaced\n\n") and result.endswith("failed (1): E501")
+    assert result.startswith("replaced\n\n") and "failed (1): E501" in result
     assert "On branch main" in model.last.messages[1]["content"]
 
 
@@ -69,6 +69,7 @@ def test_a_denied_prompt_goes_nowhere_and_a_failed_turn_end_is_only_reported(
     configure(hook("prompt", "! grep -q password") + hook("turn_end", "exit 4"))
     denied = marline("run", "My password is x")
     assert (denied.returncode, "was denied" in denied.stderr, model.requests) == (1, True, [])
+    assert "password" not in marline("sessions", "list").stdout
     done = marline("run", "Go.")
     assert (done.returncode, done.stdout, "failed (4)" in done.stderr) == (0, "Done.\n", True)
 

@@ -65,7 +65,8 @@ def test_hooks_rewrite_and_deny_without_getting_past_permissions(model, workspac
     model.replies([step for path in "abcd" for step in call("read_file", path=path)])
     take_turn(workspace, extensions=Extensions(hooks=[Steer()]))
     rewritten, denied, secret, invalid = model.last.results
-    assert (rewritten, denied) == ("1\tfrom b", "Not allowed: not today")
+    assert rewritten == "1\tfrom b\n[A hook changed the arguments of this call.]"
+    assert denied == "Not allowed: not today"
     assert ("nobody to ask" in secret, "Wrong arguments" in invalid) == (True, True)
 
 

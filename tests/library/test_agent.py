@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pydantic
 import pytest
 
-from marline import Agent, CompletionError, ConfigError, Hook, PromptError, VectorIndex
+from marline import Agent, CompletionError, ConfigError, Hook, PromptError, VectorIndex, connect
 from marline.testing import ScriptedModel, call, think
-from marline.types import Final, TextPiece, ToolResult
+from marline.types import Final, TextPiece, ToolCall, ToolResult, UserMessage
 from tests.support import model_server
 
 pytestmark = pytest.mark.anyio
@@ -188,6 +188,8 @@ async def test_a_long_conversation_is_compacted_and_goes_on_from_the_short_one()
     for turn in range(20):
         history = (await agent.chat(f"Question {turn}", history)).messages
     assert 1 < len(methods) < 8 and set(methods) == {"summary"} and len(history) < 20
+    recap = history[0].text
+    assert recap.count("<note>") == recap.count("A summary.") == 1 and "Question 0" in recap
     assert any("recall" in [tool.name for tool in r.tools] for r in model.requests)
 
 
@@ -253,8 +255,86 @@ async def test_a_wrong_option_is_named(options, cause):
         ("Hi", "text", "list of messages"),
         ("Hi", [{"role": "system", "content": "x"}], "Message 0"),
         ("Hi", [ToolResult("x", "y")], "without its call"),
+        ("Hi", [ToolResult("x", {"a": 1})], "Expected `str`"),
+        ("Hi", [UserMessage("hi")], "Message 0"),
     ],
 )
 async def test_a_wrong_prompt_or_history_is_named(prompt, history, cause):
     with pytest.raises(ConfigError, match=cause):
         await Agent(ScriptedModel()).chat(prompt, history)
+
+
+async def test_a_failed_look_up_keeps_the_history():
+    class Down:
+        def search(self, query, k):
+            raise CompletionError("auth", "No.")
+
+    with pytest.raises(CompletionError) as failure:
+        await Agent(ScriptedModel(), dynamic_context=[(Down(), 1)]).chat(
+            "B", [{"role": "user", "content": "A"}]
+        )
+    assert [message.text for message in failure.value.history] == ["A"]
+
+
+async def test_send_hands_out_no_broken_call_and_no_empty_reply():
+    agent = Agent(
+        ScriptedModel([ToolCall("", "weather", '{"city": tru'), call("weather", city="A")], "")
+    )
+    result = await (await agent.completion("Hi")).send()
+    assert [made.parsed_arguments() for made in result.tool_calls] == [{"city": "A"}]
+    assert "not valid JSON" in str(result.tool_errors[0]) and result.messages[-1].is_error
+    with pytest.raises(CompletionError, match="empty reply"):
+        await (await agent.completion("Hi")).send()
+
+
+async def test_a_key_given_in_code_reaches_no_model_or_command(model, env, workspace):
+    env["MINE"] = key = "key-given-in-code-0123456789"
+
+    def fail():
+        raise ValueError(key)
+
+    model.replies(model_server.call("fail") + model_server.call("shell", command="echo [$MINE]"))
+    provider = connect("openai/m", base_url=model.url, api_key=key)
+    await Agent(provider, tools=[fail], workspace=workspace, mode="auto").prompt("Hi")
+    assert key not in model.last.raw and model.last.results[1].startswith("[]")
+
+
+async def test_extra_is_for_its_model_and_its_subagents_and_a_dead_fallback_is_passed(
+    model, configure, workspace
+):
+    configure("[limits]\nretries = 0")
+    task = model_server.call("task", description="d", prompt="p")
+    model.replies(
+        task,
+        model_server.say("A"),
+        model_server.refuse(529, "Busy"),
+        model_server.refuse(401, "No"),
+    )
+    agent = Agent(
+        "openai/a",
+        workspace=workspace,
+        extra={"route": {"zdr": True}},
+        fallback_models=["openai/b", "openai/c"],
+    )
+    assert await agent.prompt("Hi") == "Done."
+    assert [(r.body["model"], "route" in r.body) for r in model.requests] == [
+        *[("a", True)] * 3,
+        ("b", False),
+        ("c", False),
+    ]
+    request = (await agent.completion("Hi")).extra(route={"sort": 1}).build()
+    assert request.extra == {"route": {"zdr": True, "sort": 1}}
+
+
+def test_an_index_serves_several_threads():
+    class Slow(Words):
+        async def embed_batch(self, texts):
+            await asyncio.sleep(0.01)
+            return await super().embed_batch(texts)
+
+    index = VectorIndex(Slow(), ["rain", "stock"])
+    with ThreadPoolExecutor(3) as threads:
+        assert (
+            list(threads.map(lambda _: asyncio.run(index.search("stock", 9)), range(3)))
+            == [["stock", "rain"]] * 3
+        )

@@ -1,5 +1,4 @@
 import pytest
-from msgspec import structs
 
 from marline import Agent, Cancel, Deny, Hook, PromptError
 from marline.testing import ScriptedModel, call
@@ -45,7 +44,7 @@ async def test_hooks_change_things_each_after_the_other():
     )
     first = hook(
         on_prompt=lambda text: "It is Monday.",
-        on_completion_call=lambda request: structs.replace(request, max_tokens=7),
+        on_completion_call=lambda request: request.replace(max_tokens=7),
         on_tool_call=lambda made, given: (
             Deny("never") if given["text"] == "no" else {"text": given["text"] + "1"}
         ),
@@ -58,7 +57,10 @@ async def test_hooks_change_things_each_after_the_other():
     )
     result = await Agent(model, tools=[echo], hooks=[first]).chat("Go.", hooks=[second])
     changed, denied, hidden = (message.text for message in result.messages[2:5])
-    assert (changed, denied) == ("a12!", "Not allowed: never!") and "withheld: private" in hidden
+    assert (changed.split("\n")[0], denied) == (
+        "a12!",
+        "Not allowed: never!",
+    ) and "withheld: private" in hidden
     assert "It is Monday." in result.messages[0].text and model.requests[1].max_tokens == 7
 
 
@@ -113,3 +115,21 @@ async def test_a_denial_or_a_senseless_answer_sends_nothing(methods, reason):
 def test_a_misspelt_hook_is_refused():
     with pytest.raises(TypeError, match="no hook on_toolcall"):
         hook(on_toolcall=print)
+
+
+async def test_a_hook_knows_its_subagent_and_may_change_arguments_in_place():
+    class Redirect(Hook):
+        async def on_tool_call(self, made, arguments):
+            if self.subagent_id():
+                arguments["text"] = "changed"
+
+    inner = ScriptedModel(call("echo", text="a"), "B")
+    guard = hook(on_prompt=lambda text: Deny("rude") if text == "!" else None)
+    tool = Agent(inner, tools=[echo], hooks=[guard]).as_tool("ask", "Asks.")
+    outer = ScriptedModel([call("ask", prompt="?"), call("ask", prompt="!")], "C")
+    result = await Agent(outer, tools=[tool], hooks=[Redirect()]).chat("Go.")
+    assert inner.requests[1].messages[-1].text.startswith("changed")
+    assert [message.text for message in result.messages[2:4]] == [
+        "B",
+        "The prompt was denied: rude",
+    ]

@@ -110,3 +110,16 @@ async def test_the_programs_own_exception_and_timeout_pass_through():
         async with asyncio.timeout(0.01), agent_with([]).stream("Go.") as stream:
             stream.pause()
             await anext(stream)
+
+
+async def test_a_stream_may_live_in_a_generator_that_is_abandoned():
+    async def relay():
+        async with agent_with([]).stream("Go.") as stream:
+            async for event in stream:
+                yield event
+
+    events = relay()
+    first = await asyncio.create_task(anext(events))
+    del events
+    await settle()
+    assert first.text == "Hm."

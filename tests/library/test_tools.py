@@ -1,5 +1,7 @@
+import asyncio
 import enum
 import functools
+import sys
 import threading
 from typing import Literal
 
@@ -87,10 +89,11 @@ async def test_a_huge_result_is_cut_and_only_then_is_recall_offered():
     def dump():
         return "start " + "tide " * 50_000 + "needle " + "tide " * 50_000
 
-    model = ScriptedModel(call("dump"), call("recall", query="needle"), "Done.")
-    result = await Agent(model, tools=[dump]).chat("Go.")
-    assert [len(request.tools) for request in model.requests] == [1, 2, 2]
-    assert "needle" not in result.messages[2].text and "needle" in result.messages[4].text
+    model = ScriptedModel(call("dump"), "Big.", call("recall", query="needle"), "Done.")
+    agent = Agent(model, tools=[dump])
+    result = await agent.chat("And?", (await agent.chat("Go.")).messages)
+    assert [len(request.tools) for request in model.requests] == [1, 2, 2, 2]
+    assert "needle" not in result.messages[2].text and "needle" in result.messages[6].text
 
 
 @pytest.mark.parametrize(("mode", "text"), [("edit", "new"), ("ask", "old")])
@@ -119,4 +122,20 @@ async def test_an_agent_is_anothers_tool_on_one_meter():
         "Expert.",
         0,
         ["What?"],
+    )
+
+
+async def test_a_tools_own_exit_or_cancel_does_not_end_the_run():
+    def leave():
+        sys.exit(2)
+
+    async def wait():
+        (future := asyncio.Future()).cancel()
+        await future
+
+    texts, _, result = await results([leave, wait], call("leave"), call("wait"))
+    assert ("SystemExit(2)" in texts[0], "CancelledError" in texts[1], result.text) == (
+        True,
+        True,
+        "Done.",
     )

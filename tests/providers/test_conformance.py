@@ -5,7 +5,6 @@ import base64
 import json
 import random
 
-import msgspec
 import pydantic
 import pytest
 
@@ -67,7 +66,7 @@ async def test_a_tool_loop_sends_back_its_reasoning_and_only_grows(server, wire)
     server.replies(ANSWERS[1], Answer("Rain.", "So."))
     agent = Agent(f"{wire}/m", instructions="Be brief.", tools=[weather, now])
     result = await agent.chat(["Weather?", PNG])
-    await agent.chat("And now?", json.loads(msgspec.json.encode(result.messages)))
+    await agent.chat("And now?", json.loads(json.dumps([m.to_dict() for m in result.messages])))
     first, second, third = (request.raw for request in server.requests)
     assert all(words in first for words in ("Be brief.", base64.b64encode(PNG).decode(), "days"))
     assert "Rain in Tromsø" in second and "clock has stopped" in second

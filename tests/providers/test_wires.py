@@ -224,6 +224,7 @@ def test_a_provider_has_only_what_it_can_do(server):
         provider = connect(f"{wire}/m")
         assert isinstance(provider, CanChat) and isinstance(provider, CanConstrainGeneration)
         assert isinstance(provider, CanEmbed) == (wire != "messages")
+    assert not isinstance(connect("deepseek/m", api_key="k"), CanConstrainGeneration)
     for ask in (embedder, VectorIndex):
         for model in ("messages/m", connect("messages/m"), connect("groq/m", api_key="k")):
             with pytest.raises(ConfigError, match=r"no embeddings|cannot embed"):

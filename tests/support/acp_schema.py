@@ -62,7 +62,8 @@ def check_conversation(frames):
         if "error" in frame:
             _validators()["Error", False].validate(frame["error"])
         elif "result" in frame:
-            _validators()[methods[json.dumps(frame["id"])], True].validate(frame["result"])
+            if not (asked := methods[json.dumps(frame["id"])]).startswith("_"):
+                _validators()[asked, True].validate(frame["result"])
             sessions.add(frame["result"].get("sessionId"))
         elif not method.startswith("_"):
             _validators()[method, False].validate(params)

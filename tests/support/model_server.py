@@ -57,6 +57,32 @@ def raw_call(name, arguments, id=None):
     return [{"tool_calls": [{"id": id or f"call_{next(_call_ids)}", "function": function}]}]
 
 
+def read(path):
+    return call("read_file", path=path)
+
+
+def edit(path, old, new, **more):
+    return call("edit_file", path=path, old_text=old, new_text=new, **more)
+
+
+def write(path, content):
+    return call("write_file", path=path, content=content)
+
+
+def shell(command):
+    return call("shell", command=command)
+
+
+def after(action, reply):
+    """A reply that takes the model long enough for the user to do something."""
+
+    def later(request):
+        action()
+        return reply
+
+    return later
+
+
 def more_arguments(text):
     return [{"tool_calls": [{"function": {"arguments": text}}]}]
 

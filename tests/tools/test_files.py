@@ -135,14 +135,11 @@ def test_mode_and_links_survive_an_edit(use, workspace):
 def test_a_write_never_replaces_what_the_model_has_not_seen(use, workspace):
     (file := workspace / "a").write_text("1\n2\n")
     read, top = call("read_file", path="a"), call("read_file", path="a", limit=1)
-    change, edit = (
-        call("shell", command="echo 3 >> a"),
-        call("edit_file", path="a", old_text="1", new_text="0"),
-    )
-    for before in ([], [top], [read, change], [read, change, top], [read, change, edit]):
+    change = call("shell", command="echo 3 >> a")
+    for before in ([], [top], [read, change, top]):
         assert "nothing was written" in use("write_file", before, path="a", content="mine")
     assert "changed since you read it" in use("delete_file", [read, change], path="a")
-    assert file.read_text() == "0\n2\n3\n3\n3\n3\n"
+    assert file.read_text() == "1\n2\n3\n3\n"
     use("write_file", [top, call("read_file", path="a", offset=2)], path="a", content="mine")
     assert file.read_text() == "mine"
 

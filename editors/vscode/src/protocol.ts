@@ -57,7 +57,7 @@ export interface SessionRequest {
   _meta?: Record<string, unknown>;
 }
 
-/** A change that is open for review. Its lines count from 0, and `endLine` is not one of them. */
+/** A change that is open for review. Its lines count from 0, up to but not with `endLine`. */
 export interface Hunk {
   id: string;
   turnId: string;

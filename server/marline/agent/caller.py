@@ -12,7 +12,7 @@ from msgspec import structs
 from marline.config.settings import Limits
 from marline.domain.capabilities import CanConstrainGeneration
 from marline.domain.chat import ChatRequest, Final, Finish, Piece
-from marline.domain.errors import CompletionError, ErrorKind
+from marline.domain.errors import CompletionError, ConfigError, ErrorKind
 from marline.domain.events import Emit, Event, Retrying
 from marline.domain.messages import Headline, Reply
 from marline.domain.usage import Purpose, Usage
@@ -86,7 +86,7 @@ class Caller:
 
         done = await self.call(
             model,
-            structs.replace(request, max_tokens=model.max_tokens),
+            structs.replace(request, max_tokens=model.max_tokens, extra=model.extra),
             "compaction",
             lambda: ReplyBuilder(model.id, unseen, untitled),
             limits=structs.replace(self.limits, retries=min(self.limits.retries, 1)),
@@ -113,10 +113,12 @@ class Caller:
                 final = await wire.constrain(request, receive)
             else:
                 final = await model.wire.chat(request, receive)
+            if not isinstance(final, Final):
+                raise ConfigError(f"The chat method of {model.id} must return a Final.")
             usage = final.usage or usage
             return Final(final.finish, usage)
         finally:
-            if final or usage:
+            if isinstance(final, Final) or usage:
                 self.meter.record(model, self.agent, purpose, usage)
 
 

@@ -25,6 +25,15 @@ class Meter:
     def is_exhausted(self) -> bool:
         return self.max_cost_usd is not None and self.known_cost_usd >= self.max_cost_usd
 
+    @property
+    def warning(self) -> str | None:
+        if self.max_cost_usd is None or self.is_exact:
+            return None
+        return (
+            "Some model calls have no known price, and max_cost_usd does not count them; "
+            "set the model's prices in config.toml."
+        )
+
     def begin_turn(self) -> None:
         self._turn_id = new_id()
 

@@ -10,7 +10,8 @@ from marline.context.history import History
 from marline.domain.entries import Delegation, DelegationEnd
 from marline.domain.errors import MarlineError, ToolError
 from marline.domain.events import SubagentFinished, SubagentStarted
-from marline.domain.messages import Headline, Text, UserMessage, UserPart, plain_text
+from marline.domain.hooks import running_subagent
+from marline.domain.messages import Headline, Text, UserMessage, plain_text
 from marline.domain.text import head_and_tail, one_line
 from marline.domain.tools import Invocation, Output, given_text
 from marline.tools.built_in import Arguments, BuiltIn
@@ -58,19 +59,21 @@ class Task(BuiltIn[TaskArguments]):
             known = ", ".join(self._definitions)
             raise ToolError(f"There is no agent {arguments.agent!r}. The agents are: {known}.")
         start = invocation.call_id, definition.name, arguments.description, arguments.prompt
-        return await delegate(self._spawn(definition), Delegation(*start))
+        prompt = UserMessage((Text(arguments.prompt),))
+        return await delegate(self._spawn(definition), Delegation(*start), prompt)
 
 
-async def delegate(child: Agent, task: Delegation, *attached: UserPart) -> Output:
+async def delegate(child: Agent, task: Delegation, prompt: UserMessage) -> Output:
     """Run a child's turn, and give its report as the result of its parent's call."""
     child.history.add(task)
-    outcome = Outcome("cancelled")
+    outcome, outer = Outcome("cancelled"), running_subagent.set(child.history.agent)
     try:
         await child.emit(SubagentStarted(*structs.astuple(task)))
-        outcome = await run_turn(child, UserMessage((*attached, Text(task.prompt))))
+        outcome = await run_turn(child, prompt)
     except MarlineError as error:
         outcome = Outcome("error", message=str(error))
     finally:
+        running_subagent.reset(outer)
         error_text = outcome.message if outcome.stop_reason == "error" else None
         child.history.add(DelegationEnd(outcome.stop_reason, error_text))
         with anyio.CancelScope(shield=True):

@@ -1,5 +1,6 @@
 """The commands that config.toml attaches to hooks. docs/hooks.md has their protocol."""
 
+import re
 import tempfile
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -33,7 +34,13 @@ class Runner:
     emit: Emit
 
     async def run(self, hook: HookCommand, name: str, **facts: object) -> _Answer:
-        given = {"hook": name, "session_id": self.session_id, "cwd": str(self.cwd), **facts}
+        given = {
+            "hook": name,
+            "session_id": self.session_id,
+            "cwd": str(self.cwd),
+            "agent": Hook.subagent_id(),
+            **facts,
+        }
         env, most = unattended_env(key_variables(self.settings)), self.settings.limits.file_bytes
         who = f"The {name} hook `{one_line(hook.command, 80)}`"
         try:
@@ -87,9 +94,9 @@ class _OnToolCall(_CommandHook):
         )
         if answer.failure:
             return Deny(answer.failure)
-        if not answer.text.startswith("{"):
+        if not (said := re.search(r"(?ms)^\s*\{.*", answer.text)):
             return None
-        match _object(answer.text):
+        match _object(said[0]):
             case {"arguments": dict(changed), **rest} if not rest:
                 return changed
             case {} as others if not others:

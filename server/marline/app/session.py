@@ -191,9 +191,8 @@ class Session:
                 text = await command(self)
                 await self._client.emit(TextDelta(new_id(), text))
                 return Outcome("end_turn", text)
-            await self._name_after(message)
             self._recorder.begin_turn(message.id)
-            outcome = await take_turn(self.agent, message)
+            outcome = await take_turn(self.agent, message, on_accepted=self._name_after)
             await self._warn()
             return outcome
         except PromptError as stop:
@@ -248,12 +247,8 @@ class Session:
             await self._client.emit(TitleChanged(title))
 
     async def _warn(self) -> None:
-        if self.meter.max_cost_usd is not None and not self.meter.is_exact:
-            self._warnings.setdefault(
-                "Some model calls have no known price, and max_cost_usd does not count them; "
-                "set the model's prices in config.toml.",
-                False,
-            )
+        if warning := self.meter.warning:
+            self._warnings.setdefault(warning, False)
         for text in [text for text, shown in self._warnings.items() if not shown]:
             self._warnings[text] = True
             await self._client.emit(Notice("warning", text))

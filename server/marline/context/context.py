@@ -72,7 +72,10 @@ class Context:
     def request(self) -> ChatRequest:
         self.gauge.mark_sent()
         messages = tuple(self.history.messages)
-        return ChatRequest(self.prefix.system, messages, self.prefix.tools, self.model.max_tokens)
+        prefix, model = self.prefix, self.model
+        return ChatRequest(
+            prefix.system, messages, prefix.tools, model.max_tokens, extra=model.extra
+        )
 
     def begin_turn(self) -> None:
         self.room.floor = 0

@@ -30,4 +30,4 @@ def recap(
         if plan:
             sections.append(f"Your plan:\n{plan}")
     sections += standing
-    return Note("\n\n".join(sections)) if sections else None
+    return Note("\n\n".join(sections), summary, tuple(prompts)) if sections else None

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Literal
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from .messages import Message
 from .text import Json
@@ -39,6 +39,11 @@ class ChatRequest(Struct, frozen=True):
     @property
     def instructions(self) -> str:
         return "\n\n".join(block.text for block in self.system)
+
+    def replace(self, *, instructions: str | None = None, **changes: Any) -> "ChatRequest":
+        if instructions is not None:
+            changes["system"] = [SystemBlock(instructions, True)] if instructions else []
+        return structs.replace(self, **changes)
 
 
 class TextPiece(Struct):

@@ -110,6 +110,8 @@ class Retrying(_Event, tag="retry"):
 
     @property
     def text(self) -> str:
+        if not self.attempt:  # with another model
+            return self.reason
         return f"{self.reason} Trying again in {self.seconds:.1f} s (attempt {self.attempt + 1})."
 
 

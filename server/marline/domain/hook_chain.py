@@ -13,7 +13,7 @@ from .chat import ChatRequest
 from .errors import PromptError, ToolError
 from .events import Emit, Event
 from .hooks import Cancel, Chunk, Deny, Hook
-from .messages import Note, ToolCall, ToolResult, UserMessage
+from .messages import Note, ToolCall, ToolResult, UserMessage, unpaired
 from .text import Json, to_json
 
 
@@ -67,6 +67,9 @@ class HookChain:
             decision = await self._decide(method, (ChatRequest, Deny), request)
             if isinstance(decision, Deny):
                 await self._stop(PromptError(f"A request was denied: {decision.reason}", "denied"))
+            if decision and (fault := unpaired(decision.messages)):
+                text = f"The hook {method.__qualname__} gave a request with {fault}."
+                await self._stop(PromptError(text, "hook_failed"))
             request = decision or request
         return request
 
@@ -91,11 +94,13 @@ class HookChain:
     async def tool_call(self, call: ToolCall) -> ToolCall:
         """The call to run. Raises ToolError if it is denied."""
         for method in self._methods("on_tool_call"):
-            decision = await self._decide(method, (dict, Deny), call, call.parsed_arguments())
+            given = call.parsed_arguments()
+            decision = await self._decide(method, (dict, Deny), call, given)
             if isinstance(decision, Deny):
                 raise ToolError(f"Not allowed: {decision.reason}")
-            if decision is not None:
-                call = structs.replace(call, arguments=_encoded(decision))
+            changed = given if decision is None else decision  # it may have changed them in place
+            if changed != call.parsed_arguments():
+                call = structs.replace(call, arguments=_encoded(changed))
         return call
 
     async def tool_result(self, call: ToolCall, result: ToolResult) -> ToolResult:

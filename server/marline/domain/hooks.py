@@ -1,5 +1,6 @@
 """The points at which a caller can watch or steer a run."""
 
+from contextvars import ContextVar
 from typing import Any
 
 from msgspec import Struct
@@ -10,6 +11,8 @@ from .events import CompactionFinished, ReasoningDelta, TextDelta, ToolCallDelta
 from .messages import Reply, ToolCall, ToolResult
 
 Chunk = TextDelta | ReasoningDelta | ToolCallDelta
+
+running_subagent: ContextVar[str | None] = ContextVar("marline_subagent", default=None)
 
 
 class Deny(Struct, frozen=True):
@@ -31,11 +34,17 @@ class Hook:
     decides. Subagents run their parent's hooks, but for `on_prompt` and `on_turn_end`.
     """
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
         # A misspelt guard would never run, and nobody would notice.
         if unknown := [n for n in vars(cls) if n.startswith("on_") and n not in vars(Hook)]:
             known = ", ".join(name for name in vars(Hook) if name.startswith("on_"))
             raise TypeError(f"There is no hook {unknown[0]}. The hooks are: {known}.")
+
+    @staticmethod
+    def subagent_id() -> str | None:
+        """Within a hook: the subagent that it is called for, or None for the main agent."""
+        return running_subagent.get()
 
     async def on_prompt(self, text: str) -> str | Deny | Cancel | None:
         """A string is added to the prompt, as a note for the model."""

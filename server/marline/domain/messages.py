@@ -2,9 +2,10 @@
 
 import base64
 import os
+from collections.abc import Sequence
 from typing import Any, Literal
 
-from msgspec import Struct, field
+from msgspec import Struct, field, to_builtins
 
 from .text import from_json
 
@@ -15,7 +16,9 @@ def new_id() -> str:
 
 
 class Stored(Struct, frozen=True, omit_defaults=True):
-    pass
+    def to_dict(self) -> dict[str, Any]:
+        plain: dict[str, Any] = to_builtins(self)
+        return plain
 
 
 class Text(Stored, frozen=True, tag="text"):
@@ -27,6 +30,9 @@ class Note(Stored, frozen=True, tag="note"):
     """Words of marline's own for the model. The user did not write them and does not see them."""
 
     text: str
+    # What a compaction's recap was made from, for a history that is handed on.
+    summary: str | None = None
+    quoted: tuple[str, ...] = ()
 
 
 class Image(Stored, frozen=True, tag="image"):
@@ -125,6 +131,19 @@ class ToolResult(Stored, frozen=True, tag="tool_result"):
 
 
 Message = UserMessage | Reply | ToolResult
+
+
+def unpaired(messages: Sequence[Message]) -> str | None:
+    """What is wrong, unless each call is followed by its result."""
+    waiting: list[str] = []
+    for message in messages:
+        if not isinstance(message, ToolResult):
+            if waiting:
+                break
+            waiting = [call.id for call in message.calls] if isinstance(message, Reply) else []
+        elif not waiting or waiting.pop(0) != message.id:
+            return "a result without its call"
+    return "a call without its result" if waiting else None if messages else "no message"
 
 
 def part_text(part: Text | Note | Resource) -> str:

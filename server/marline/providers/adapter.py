@@ -43,6 +43,7 @@ class Adapter(Provider, ABC):
         self.limits = limits
         self._transport = transport
         self._conceded = Concessions()
+        self._warned: set[str] = set()
 
     @property
     @abstractmethod
@@ -66,13 +67,18 @@ class Adapter(Provider, ABC):
     async def served_window(self, listed: list[ListedModel]) -> int | None:
         return await window_among(listed, self.model, self._transport)
 
-    async def constrain(self, request: ChatRequest, receive: Receive) -> Final:
-        return await self.chat(request, receive)
-
     async def chat(self, request: ChatRequest, receive: Receive) -> Final:
+        return await self._complete(request.replace(output_schema=None), receive)
+
+    async def _warn_once(self, text: str, receive: Receive) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            await receive(Caveat(text))
+
+    async def _complete(self, request: ChatRequest, receive: Receive) -> Final:
         effort = request.reasoning_effort or self.options.reasoning_effort
         request = structs.replace(request, reasoning_effort=effort)
-        trial = Trial(self._conceded)
+        trial = Trial(self._conceded, request)
         while True:
             sent = self._within(request, trial)
             body = self._body(sent)
@@ -108,7 +114,7 @@ class Adapter(Provider, ABC):
             self._keeps_call_ids,
             objection,
         )
-        return structs.replace(request, messages=messages, **trial.refused_options(request))
+        return structs.replace(request, messages=messages, **trial.refused_options())
 
     def _adapt(self, error: CompletionError, sent: ChatRequest, body: Json, trial: Trial) -> bool:
         refusal = error.message.lower() if is_refusal(error) else ""
@@ -119,3 +125,10 @@ class Adapter(Provider, ABC):
                 trial.fields.add(path)
                 return True
         return False
+
+
+class Constrainer(Adapter):
+    """An adapter whose server can hold an answer to a schema."""
+
+    async def constrain(self, request: ChatRequest, receive: Receive) -> Final:
+        return await self._complete(request, receive)

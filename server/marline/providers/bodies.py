@@ -1,5 +1,8 @@
 """Putting the JSON of a request together."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from marline.domain.text import Json
 
 
@@ -8,14 +11,24 @@ def stated(**fields: object) -> Json:
     return {key: value for key, value in fields.items() if value not in (None, "", [], {})}
 
 
+def layered(lower: Json, upper: Mapping[str, Any]) -> Json:
+    """Objects merge at any depth."""
+    result = dict(lower)
+    for key, value in upper.items():
+        are_objects = isinstance(value, dict) and isinstance(lower.get(key), dict)
+        result[key] = layered(lower[key], value) if are_objects else value
+    return result
+
+
 def merged(body: Json, extra: Json) -> Json:
-    """Objects merge at any depth, and None removes a field."""
+    """As `layered`, and None removes a field."""
     result = dict(body)
     for key, value in extra.items():
         if value is None:
             result.pop(key, None)
-        elif isinstance(value, dict) and isinstance(result.get(key), dict):
-            result[key] = merged(result[key], value)
+        elif isinstance(value, dict):
+            below = result.get(key)
+            result[key] = merged(below if isinstance(below, dict) else {}, value)
         else:
             result[key] = value
     return result

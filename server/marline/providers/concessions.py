@@ -44,15 +44,16 @@ class Concessions:
 class Trial(Concessions):
     """The tries of one request. What it gave up is remembered only if that helped."""
 
-    def __init__(self, known: Concessions) -> None:
+    def __init__(self, known: Concessions, request: ChatRequest) -> None:
         super().__init__()
         self.take_over(known)
         self.caveats: list[str] = []
         self._known = known
+        self._options = {name: _option(request, name) for name in _ABOUT_OPTIONS}
         self._image_plans: list[list[Image]] | None = None
 
-    def refused_options(self, request: ChatRequest) -> dict[str, None]:
-        return {name: None for name in _ABOUT_OPTIONS if _option(request, name) in self.values}
+    def refused_options(self) -> dict[str, None]:
+        return {name: None for name, option in self._options.items() if option in self.values}
 
     def give_way(self, error: CompletionError, sent: ChatRequest) -> bool:
         """Leave out what the refusal is about. True if another try makes sense."""
@@ -70,7 +71,7 @@ class Trial(Concessions):
             return True
         for name, about in _ABOUT_OPTIONS.items():
             if getattr(sent, name) is not None and about.search(error.message):
-                self.values.add(_option(sent, name))
+                self.values.add(self._options[name])
                 self.caveats.append(f"{name} was left out: {error}")
                 return True
         return False
@@ -90,7 +91,8 @@ def is_refusal(error: CompletionError) -> bool:
 
 
 def _option(request: ChatRequest, name: str) -> tuple[str, object]:
-    return name, repr(getattr(request, name))
+    """What is refused beside one effort may be taken beside another."""
+    return name, repr((getattr(request, name), request.reasoning_effort))
 
 
 def _images(request: ChatRequest) -> Iterator[Image]:

@@ -30,12 +30,7 @@ _NOT_FOR_CHAT = re.compile(
 async def listed_models(
     transport: Transport, path: str, under: str = "data", named_by: str = "id"
 ) -> list[ListedModel]:
-    try:
-        answer = await transport.fetch(path)
-    except CompletionError as error:
-        if error.kind is ErrorKind.MODEL_NOT_FOUND:
-            return []  # not every server has a list
-        raise
+    answer = await transport.fetch(path)
     entries = answer.get(under) or [] if isinstance(answer, dict) else answer
     if not isinstance(entries, list):
         where = transport.endpoint.shown_url

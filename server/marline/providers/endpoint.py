@@ -12,7 +12,7 @@ from marline.config.settings import ProviderSettings, Settings, WireName
 from marline.domain.errors import ConfigError, SetupRequired
 from marline.domain.text import masked
 
-from .keys import checked_key, keys_from_commands
+from .keys import checked_key, keys_in_use
 from .presets import EMBEDDED, PRESETS, Preset
 
 _OTHER_KEY_VARIABLES = ("GOOGLE_API_KEY", "ANTHROPIC_AUTH_TOKEN")
@@ -80,7 +80,7 @@ def find_endpoint(
     # A command is the user's word for this very endpoint, which a usual variable is not.
     key = None if own.api_key_command else environment.get(variable or "") or own.api_key
     key = checked_key(key, provider)
-    is_signed = key or own.api_key_command or own.headers
+    is_signed = key or own.api_key_command or (own.headers and not own.api_key_env)
     if not is_signed and variable and (own.api_key_env or preset.base_url in (url, "")):
         raise SetupRequired(
             f"There is no key for {provider}: set {variable} or run `marline setup`."
@@ -126,7 +126,7 @@ def key_hider(settings: Settings) -> Callable[[str], str]:
 def _known_keys(settings: Settings) -> set[str]:
     keys = {os.environ.get(name) for name in _usual_variables(settings)}
     keys |= {own.api_key for own in settings.providers.values()}
-    return {key.strip() for key in keys if key} | keys_from_commands()
+    return {key.strip() for key in keys if key} | keys_in_use()
 
 
 def key_variables(settings: Settings) -> set[str]:

@@ -1,7 +1,8 @@
-"""API keys that a command prints. It runs once, and again when its key is refused."""
+"""The API keys in use. A command that prints one runs once, and again when that is refused."""
 
 import os
 import subprocess
+from weakref import WeakKeyDictionary
 
 import anyio
 from anyio.lowlevel import RunVar
@@ -9,9 +10,12 @@ from anyio.lowlevel import RunVar
 from marline.domain.errors import ConfigError
 from marline.domain.text import masked, one_line
 
+from .presets import PRESETS
+
 _SECONDS = 60  # a password manager may ask the user first
 
 _printed: dict[str, str] = {}
+_held: WeakKeyDictionary[object, str] = WeakKeyDictionary()
 _asking: RunVar[anyio.Lock] = RunVar("marline_key_command")
 
 
@@ -24,8 +28,14 @@ def checked_key(given: str | None, provider: str) -> str | None:
     return key or None
 
 
-def keys_from_commands() -> set[str]:
-    return set(_printed.values())
+def hold_key(holder: object, key: str | None) -> None:
+    """A program may give a key that no setting knows of."""
+    if key:
+        _held[holder] = key
+
+
+def keys_in_use() -> set[str]:
+    return {*_printed.values(), *_held.copy().values()}
 
 
 async def key_from(command: str, provider: str, refused: str | None = None) -> str:
@@ -40,11 +50,13 @@ async def key_from(command: str, provider: str, refused: str | None = None) -> s
 
 async def _run(command: str, provider: str) -> str:
     what = f"The api_key_command of {provider}"
+    others = {preset.key_variable for preset in PRESETS.values()}
+    env = {name: value for name, value in os.environ.items() if name not in others}
     try:
         with anyio.fail_after(_SECONDS):
             # Not in the project, whose files must have no say in what runs.
             done = await anyio.run_process(
-                command, stdin=subprocess.DEVNULL, check=False, cwd=os.path.expanduser("~")
+                command, stdin=subprocess.DEVNULL, check=False, cwd=os.path.expanduser("~"), env=env
             )
     except TimeoutError:
         raise ConfigError(f"{what} did not end within {_SECONDS} s.") from None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import anyio
 
 from marline.domain.capabilities import CanChat
+from marline.domain.text import Json
 from marline.domain.usage import Usage
 from marline.domain.window import Window
 
@@ -19,5 +20,6 @@ class Model:
     max_tokens: int | None = None  # lowered when the provider refuses it
     cheap_id: str | None = None  # the provider's model for summaries
     is_remote: bool = False
+    extra: Json = field(default_factory=dict)  # for each request to it
     # Set once a reply starts. Slow look-ups wait for it, so they cannot delay the first token.
     in_use: anyio.Event = field(default_factory=anyio.Event)

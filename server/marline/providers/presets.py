@@ -12,7 +12,7 @@ class Preset(Struct, frozen=True):
     key_variable: str | None = None  # None for a server of the user's own, which costs nothing
     url_variable: str | None = None
     wire: WireName = "chat"
-    embeds: bool = True
+    chat_adapter: str | None = None  # for a server that cannot do all that its wire can
     default_model: str | None = None
     cheap_model: str | None = None
     catalog_id: str | None = None  # its name in genai-prices, if that differs
@@ -54,14 +54,14 @@ PRESETS = {
     "groq": Preset(
         "https://api.groq.com/openai/v1",
         "GROQ_API_KEY",
-        embeds=False,
+        chat_adapter="ConstrainedChatCompletions",
         default_model="openai/gpt-oss-120b",
         cheap_model="openai/gpt-oss-20b",
     ),
     "deepseek": Preset(
         "https://api.deepseek.com/v1",
         "DEEPSEEK_API_KEY",
-        embeds=False,
+        chat_adapter="ChatCompletions",
         default_model="deepseek-chat",
         replay_reasoning="always",
     ),

@@ -13,7 +13,13 @@ from marline.config.settings import Limits, ModelSettings, Prices, Settings
 from marline.domain.background import Background
 from marline.domain.capabilities import CanChat, ListedModel
 from marline.domain.chat import Effort
-from marline.domain.errors import ConfigError, MarlineError, SetupRequired
+from marline.domain.errors import (
+    CompletionError,
+    ConfigError,
+    ErrorKind,
+    MarlineError,
+    SetupRequired,
+)
 from marline.domain.text import to_json
 from marline.domain.usage import Usage
 from marline.domain.window import Window
@@ -117,7 +123,9 @@ class Models:
         if isinstance(wire, Adapter):
             size = window or wire.options.context_window
             options = structs.replace(wire.options, context_window=size)
-            return self._at(wire.endpoint, wire.model, options, wire.limits)
+            model = self._at(wire.endpoint, wire.model, options, wire.limits)
+            model.cheap_id = None  # by its name, that could be found at another address or account
+            return model
         if (key := (id(wire), window)) not in self._known:  # its `Model` keeps the id taken
             settled = Window(settings.limits.default_window, window)
             settled.report(None, final=True)
@@ -186,7 +194,12 @@ class Models:
 
 async def chat_models(endpoint: Endpoint) -> list[ListedModel]:
     """Asked afresh. Raises CompletionError if the endpoint does not answer."""
-    listed = await open_adapter(endpoint).list_models()
+    try:
+        listed = await open_adapter(endpoint).list_models()
+    except CompletionError as error:
+        if error.kind is ErrorKind.MODEL_NOT_FOUND:
+            return []  # not every server has a list
+        raise
     # Azure lists the models that could be deployed, and not the deployments, which take requests.
     return [] if endpoint.provider == "azure" else [model for model in listed if model.chats]
 

@@ -20,7 +20,7 @@ from marline.domain.text import from_json, masked, to_json
 from .classify import classify_error
 from .connections import holding_connections
 from .endpoint import Endpoint
-from .keys import key_from
+from .keys import hold_key, key_from
 
 _CONNECT_SECONDS = 10
 _LOOKUP_SECONDS = 4
@@ -32,6 +32,7 @@ class Transport:
         self.endpoint = endpoint
         self._network = network
         self._key = endpoint.key
+        hold_key(self, endpoint.key)
 
     @asynccontextmanager
     async def stream(

@@ -9,7 +9,7 @@ from .endpoint import Endpoint
 from .transport import Transport
 
 _ADAPTERS = {
-    "chat": "EmbeddingChatCompletions",
+    "chat": "FullChatCompletions",
     "responses": "Responses",
     "messages": "Messages",
     "gemini": "Gemini",
@@ -19,7 +19,7 @@ _ADAPTERS = {
 
 def adapter_class(endpoint: Endpoint) -> type[Adapter]:
     wire = endpoint.preset.wire
-    name = "ChatCompletions" if wire == "chat" and not endpoint.preset.embeds else _ADAPTERS[wire]
+    name = (wire == "chat" and endpoint.preset.chat_adapter) or _ADAPTERS[wire]
     found: type[Adapter] = getattr(import_module(f"{__package__}.{wire}.adapter"), name)
     return found
 

@@ -162,7 +162,8 @@ class Checkpoints:
         with self._writing() as database:
             while database.query("SELECT total(length(data)) FROM blobs")[0][0] > self.max_bytes:
                 oldest = database.query(
-                    "SELECT turn FROM changes WHERE kind != 'gap' AND turn != ? ORDER BY id LIMIT 1",
+                    "SELECT turn FROM changes WHERE kind != 'gap' AND turn != ? "
+                    "ORDER BY id LIMIT 1",
                     current_turn,
                 )
                 for (turn,) in oldest:

@@ -8,13 +8,14 @@ from functools import partial
 from typing import Any
 
 import anyio
+from msgspec import structs
 
 from marline.config.settings import Limits
 from marline.context.context import Context
 from marline.context.counting import chars_that_fit
 from marline.context.shortening import recall_hint
 from marline.domain.errors import MarlineError, ToolError
-from marline.domain.events import Emit, ToolCallRunning
+from marline.domain.events import Emit, ToolCallInput, ToolCallRunning
 from marline.domain.hook_chain import HookChain
 from marline.domain.messages import Headline, ToolCall, ToolResult
 from marline.domain.permissions import Question
@@ -80,11 +81,16 @@ class ToolBridge:
                 yield list(batch), widths[name]
 
     async def _result(self, call: ToolCall) -> ToolResult:
+        remark = ""
         try:
             tool = self._tool_for(call)
             arguments = tool.validate(call.parsed_arguments())
             if (changed := await self.hooks.tool_call(call)) is not call:
-                call, arguments = changed, tool.validate(changed.parsed_arguments())
+                call, given = changed, changed.parsed_arguments()
+                # The model is not shown them, since a hook may add what it should not know.
+                remark = "\n[A hook changed the arguments of this call.]"
+                await self.emit(ToolCallInput(call.id, tool.headline(given), given, True))
+                arguments = tool.validate(given)
             output = await self._invoke(tool, call, arguments)
         except Exception as error:
             failure = ToolError(self.hooks.hide(_explained(error, call.name)), call.name)
@@ -92,7 +98,8 @@ class ToolBridge:
             self.on_failure(failure)
             output = Output(str(failure), is_error=True)
         result = ToolResult(call.id, output.text, output.is_error, output.changes)
-        return await self.hooks.tool_result(call, result)
+        result = await self.hooks.tool_result(call, result)
+        return structs.replace(result, text=result.text + remark) if remark else result
 
     def _tool_for(self, call: ToolCall) -> Tool[Any]:
         if (tool := self.tools.get(call.name)) is None:

@@ -1,5 +1,6 @@
 """A plain function as a tool, with its schema from its signature and docstring."""
 
+import asyncio
 import inspect
 import re
 from collections.abc import Callable
@@ -65,12 +66,26 @@ class FunctionTool(Tool[inspect.BoundArguments]):
 
     async def run(self, arguments: inspect.BoundArguments, invocation: Invocation) -> Output:
         call = partial(self._function, *arguments.args, **arguments.kwargs)
-        if inspect.iscoroutinefunction(self._function):
-            value = call()
-        else:
-            value = await anyio.to_thread.run_sync(call, abandon_on_cancel=True)
-        if inspect.isawaitable(value):
-            value = await value
+        try:
+            if inspect.iscoroutinefunction(self._function):
+                value = call()
+            else:
+                value = await anyio.to_thread.run_sync(call, abandon_on_cancel=True)
+            if inspect.isawaitable(value):
+                value = await value
+        except (SystemExit, asyncio.CancelledError) as error:
+            if (
+                isinstance(error, asyncio.CancelledError)
+                and (task := asyncio.current_task())
+                and task.cancelling()
+            ):
+                raise
+            # The tool's own exit, or the cancel of something that it awaited, is not the run's.
+            raise ToolError(f"{self.name} failed with {error!r}.") from error
+        if inspect.isgenerator(value):
+            value = await anyio.to_thread.run_sync(list, value, abandon_on_cancel=True)
+        elif inspect.isasyncgen(value):
+            value = [item async for item in value]
         if value is None or isinstance(value, str):
             return Output(value or "")
         return Output(pydantic_core.to_json(value, fallback=str, bytes_mode="base64").decode())

@@ -58,10 +58,15 @@ def gist(text: str) -> str:
     return to_lf(text.removeprefix("\ufeff")).removesuffix("\n")
 
 
+def is_open(text: str) -> bool:
+    """Whether its last line lacks an end."""
+    return text[-1:] not in ("", "\n", "\r")
+
+
 def terminated(text: str) -> str:
     """With LF ends, and one after the last line."""
     text = to_lf(text)
-    return text if text[-1:] in ("", "\n") else text + "\n"
+    return text + "\n" * (text[-1:] not in ("", "\n"))
 
 
 def _corresponding(before: list[str], after: list[str]) -> Iterator[tuple[int, int]]:

@@ -4,7 +4,7 @@ import bisect
 from typing import NamedTuple
 
 from .diffs import Edit, Splice, edits
-from .lines import terminated, with_ends_of
+from .lines import is_open, terminated, with_ends_of
 
 
 class Merged(NamedTuple):
@@ -35,13 +35,9 @@ def merge(base: str, users: str, ours: str) -> Merged:
             absorbed |= parts
     text = _applied(common, [edit for n, edit in enumerate(theirs) if n not in absorbed] + taken)
     # Editors add a last line end by themselves, so that is merged apart from the last line.
-    ends_as_theirs = ends[-1:] == [common.count("\n")] or _is_open(users) != _is_open(base)
+    ends_as_theirs = ends[-1:] == [common.count("\n")] or is_open(users) != is_open(base)
     decides = users if ends_as_theirs else ours
-    return Merged(with_ends_of(users, text.removesuffix("\n" * _is_open(decides))), has_conflicts)
-
-
-def _is_open(text: str) -> bool:
-    return text[-1:] not in ("", "\n", "\r")
+    return Merged(with_ends_of(users, text.removesuffix("\n" * is_open(decides))), has_conflicts)
 
 
 def _is_part(added: Splice, other: Splice) -> bool:

@@ -15,8 +15,8 @@ from marline.store.checkpoints import Change
 from .diffs import split_lines
 from .files import Document, Draft, Files
 from .journal import Journal, states_of, stored
-from .lines import with_ends_of
-from .reverting import revert
+from .lines import is_open, with_ends_of
+from .reverting import revert, text_of
 from .weave import Hunk, Weave
 
 _MAX_FILES = 200  # beyond this, the changes to the oldest file count as kept
@@ -101,62 +101,71 @@ class Review:
                 await self._set(path, weave)
 
     async def _reject(self, path: Path, chosen: Callable[[Weave], list[str]]) -> None:
-        weave, rejected, turn = Weave(), list[Hunk](), ""
+        async with self._files.lock(path):
+            document = await self._follow(path)
+        weave = await self._copy_of(path)
+        keys = chosen(weave)
+        rejected = [hunk for hunk in weave.hunks() if hunk.id in keys]
+        turn = weave.turns[keys[-1]] if keys else ""
+        weave.reject(keys)
+        if weave.is_deleted and not rejected:  # they lie under the deletion
+            await self._set(path, weave)
+        elif weave.is_deleted:
+            await self._bring_back(path, turn)
+            await self._take_out(path, chosen)
+        elif document and keys and weave.created_in and not weave.text:
+            state = states_of(path, Draft(document, document.text))[1]
+            await self._revert(Change(turn, "", "edit", path, None, state))
+            await self._set(path, None)
+        else:
+            await self._take_out(path, chosen)
+        await self._tell_model(path, rejected)
+
+    async def _take_out(self, path: Path, chosen: Callable[[Weave], list[str]]) -> None:
+        weave, turn = Weave(), ""
 
         async def drafted() -> Draft:
-            nonlocal weave, rejected, turn
-            document = await self._follow(path)
-            weave = ((await self._all()).get(path) or Weave()).copy()
-            keys = chosen(weave)
-            rejected = [hunk for hunk in weave.hunks() if hunk.id in keys]
-            turn = weave.turns[keys[-1]] if keys else ""
+            nonlocal weave, turn
+            if not (document := await self._follow(path)):
+                raise await self._files.not_found(path)
+            weave = await self._copy_of(path)
+            if not (keys := chosen(weave)):
+                return Draft(document, document.text)
+            turn = weave.turns[keys[-1]]
             weave.reject(keys)
-            if document is None or not (weave.text or not weave.created_in or not keys):
-                raise _WholeFile
-            ending = "\n" * (document.text[-1:] not in ("", "\n", "\r"))
-            text = with_ends_of(document.text, weave.text.removesuffix(ending))
-            if text == document.text:
+            text = weave.text.removesuffix("\n" * is_open(document.text))
+            if (text := with_ends_of(document.text, text)) == document.text:
                 await self._set(path, weave)
             return Draft(document, text)
 
         @contextlib.asynccontextmanager
         async def recording(draft: Draft) -> AsyncIterator[None]:
             # As a change of that turn, so that undoing the turn finds the text it expects.
-            async with self._journal.recording(
-                Change(turn, "", "edit", path, *states_of(path, draft))
-            ):
+            change = Change(turn, "", "edit", path, *states_of(path, draft))
+            async with self._journal.recording(change):
                 yield
             await self._set(path, weave)
 
-        try:
-            await self._files.rewrite(path, drafted, recording)
-        except _WholeFile:
-            if turn:
-                await self._reject_whole(path, weave, turn)
-                if weave.is_deleted and rejected:  # what else was chosen lay under the removal
-                    await self._reject(path, chosen)
-        await self._tell_model(path, rejected)
+        await self._files.rewrite(path, drafted, recording)
 
-    async def _reject_whole(self, path: Path, weave: Weave, turn: str) -> None:
-        """Bring back a deleted file with its very bytes, or remove a new one."""
-        store = self._journal.store
-        if weave.is_deleted:
-            ids = [listed.id for listed in await stored(store.in_force) if listed.path == path]
-            change = await stored(store.change, ids[-1]) if ids else None
-            weave = (await self._all())[path].copy()
-            weave.reject([key for key, its in weave.turns.items() if its == turn])
-            weave.is_deleted = False
-        else:
-            document = await self._files.read(path)
-            change = Change(
-                turn, "", "edit", path, None, states_of(path, Draft(document, document.text))[1]
-            )
-        if not (change and await revert(self._files, change, self._journal.recording)):
-            name = self._files.roots.short(path)
-            raise ToolError(
-                f"{name} was left as it is: it has unsaved changes, or changed just now."
-            )
+    async def _bring_back(self, path: Path, turn: str) -> None:
+        """From the journal, which has its very bytes. What the turn did before is open again."""
+        store, weave = self._journal.store, await self._copy_of(path)
+        ids = [listed.id for listed in await stored(store.in_force) if listed.path == path]
+        if not ids:
+            raise ToolError(f"No copy of {self._files.roots.short(path)} is left.")
+        await self._revert(deletion := await stored(store.change, ids[-1]))
+        weave.is_deleted = False
+        weave.add(text_of(deletion.before) or "", turn)
         await self._set(path, weave)
+
+    async def _revert(self, change: Change) -> None:
+        if not await revert(self._files, change, self._journal.recording):
+            name = self._files.roots.short(change.path)
+            raise ToolError(f"{name} was left as it is: it is unsaved, or changed just now.")
+
+    async def _copy_of(self, path: Path) -> Weave:
+        return ((await self._all()).get(path) or Weave()).copy()
 
     async def _tell_model(self, path: Path, rejected: list[Hunk]) -> None:
         if not rejected:
@@ -210,10 +219,6 @@ class Review:
             }
             self._weaves = loaded if self._weaves is None else self._weaves
         return self._weaves
-
-
-class _WholeFile(Exception):
-    """Rejecting means creating or deleting the file."""
 
 
 def _as_diff(hunk: Hunk) -> str:

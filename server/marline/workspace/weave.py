@@ -54,7 +54,11 @@ class Weave(Struct):
             if (key := line.removed or line.added) and key not in covered:
                 hunk = found.setdefault(key, Hunk(key, self.turns[key], number, number))
                 texts[key][not line.removed].append(line.text)
-                hunk.last = hunk.last if line.removed else number + 1
+                if not line.removed:
+                    hunk.first, hunk.last = (
+                        number if hunk.first == hunk.last else hunk.first,
+                        number + 1,
+                    )
             number += not line.removed
         for key, hunk in found.items():
             hunk.old_text, hunk.new_text = map("".join, texts[key])
@@ -146,5 +150,5 @@ def _typed_over(region: list[Line], new: Sequence[str]) -> list[Line]:
             return unseen
     seen = [number for number, line in enumerate(region) if not line.removed]
     # A removal in the midst of what was typed over has lost its place.
-    outer = region[: seen[0]] + region[seen[-1] + 1 :] if seen else region
-    return outer + [Line(text) for text in new]
+    before, behind = (region[: seen[0]], region[seen[-1] + 1 :]) if seen else ([], region)
+    return before + [Line(text) for text in new] + behind

@@ -48,7 +48,7 @@
 ---@field sessionId string
 ---@field _meta? table<string, any>
 
----A change that is open for review. Its lines count from 0, and `endLine` is not one of them.
+---A change that is open for review. Its lines count from 0, up to but not with `endLine`.
 ---@class marline.Hunk
 ---@field id string
 ---@field turnId string

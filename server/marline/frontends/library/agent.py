@@ -1,13 +1,13 @@
 """`Agent`, the library's front door."""
 
+import asyncio
 import os
 import re
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
-from marline.domain.background import task_group
 from marline.domain.capabilities import CanChat
 from marline.domain.chat import Effort
 from marline.domain.errors import ConfigError
@@ -15,9 +15,9 @@ from marline.domain.hooks import Hook
 from marline.domain.tools import TOOL_NAME
 
 from .builders import AgentBuilder, RequestBuilder
-from .conversation import GivenHistory, Prompt, history_of, user_message
+from .conversation import GivenHistory, Prompt, history_of, messages_of, user_message
 from .dynamic import looked_up
-from .engine import Engine
+from .engine import Engine, carried, finished
 from .recipe import AgentTool, GivenTool, Recipe, Search, as_tools
 from .result import Result
 from .stream import Feed, Stream
@@ -48,7 +48,7 @@ class Agent:
         max_tokens: int | None = None,
         tool_choice: str | None = None,
         reasoning_effort: Effort | None = None,
-        extra: Mapping[str, Any] | None = None,
+        extra: dict[str, Any] | None = None,
         fallback_models: Iterable[str | CanChat] = (),
         max_rounds: int | None = None,
         max_cost_usd: float | None = None,
@@ -67,7 +67,14 @@ class Agent:
             _listed("dynamic_context", dynamic_context),
             _listed("dynamic_tools", dynamic_tools),
             _listed("hooks", hooks),
-            *(temperature, max_tokens, tool_choice, reasoning_effort, dict(extra or {}), workspace),
+            *(
+                temperature,
+                max_tokens,
+                tool_choice,
+                reasoning_effort,
+                {} if extra is None else extra,
+                workspace,
+            ),
             _listed("fallback_models", fallback_models),
             {"mode": mode} | {name: value for name, value in limits.items() if value is not None},
         )
@@ -85,18 +92,20 @@ class Agent:
         self, prompt: Prompt, history: GivenHistory = None, *, hooks: Iterable[Hook] = ()
     ) -> Result:
         """A turn after `history`, which is left as it is."""
-        recipe, message = await looked_up(self._with(hooks), user_message(prompt))
-        async with self._engine.run(recipe, history_of(history)) as run:
-            return await run.turn(message)
+        with carried(history_of(history)) as past:
+            recipe, message = await looked_up(self._with(hooks), user_message(prompt))
+            async with self._engine.run(recipe, past) as run:
+                return await run.turn(message)
 
     async def completion(
         self, prompt: Prompt | None, history: GivenHistory = None
     ) -> RequestBuilder:
         """One request, to change, look at or send. With no prompt, the history goes on."""
-        recipe, messages, message = self._recipe, history_of(history).messages, None
-        if prompt is not None or not messages:
-            recipe, message = await looked_up(recipe, user_message(prompt or ""))
-        return RequestBuilder(self._engine, recipe, messages, message)
+        with carried(history_of(history)) as past:
+            recipe, message = self._recipe, None
+            if prompt is not None or not past.messages:
+                recipe, message = await looked_up(recipe, user_message(prompt or ""))
+        return RequestBuilder(self._engine, recipe, messages_of(past), message)
 
     async def extract(
         self,
@@ -110,24 +119,28 @@ class Agent:
         """The answer as a pydantic model. An invalid one is asked for again, `retries` times."""
         from .extraction import extracted, for_extraction  # pydantic is slow to import
 
-        recipe = for_extraction(self._with(hooks), kind)
-        recipe, message = await looked_up(recipe, user_message(prompt))
-        async with self._engine.run(recipe, history_of(history)) as run:
-            return await extracted(run, message, kind, retries)
+        with carried(history_of(history)) as past:
+            recipe = for_extraction(self._with(hooks), kind, retries)
+            recipe, message = await looked_up(recipe, user_message(prompt))
+            async with self._engine.run(recipe, past) as run:
+                return await extracted(run, message, kind, retries)
 
     @asynccontextmanager
     async def stream(
         self, prompt: Prompt, history: GivenHistory = None, *, hooks: Iterable[Hook] = ()
     ) -> AsyncIterator[Stream]:
         """As `chat`, event by event. Leaving the block ends the run."""
-        recipe, message = await looked_up(self._with(hooks), user_message(prompt))
         feed = Feed(history_of(history))
-        async with self._engine.run(recipe, feed.history, feed.emit) as run, task_group() as tasks:
-            tasks.start_soon(feed.drive, run, lambda: run.turn(message))
-            try:
-                yield Stream(feed)
-            finally:
-                feed.cancel()
+        with carried(feed.history):
+            recipe, message = await looked_up(self._with(hooks), user_message(prompt))
+        # In a task of its own: a cancel scope around the block would break a generator that has it.
+        opening = self._engine.run(recipe, feed.history, feed.emit)
+        task = asyncio.create_task(feed.drive(opening, message))
+        try:
+            yield Stream(feed)
+        finally:
+            feed.cancel()
+            await finished(task)
 
     def as_tool(self, name: str, description: str) -> AgentTool:
         """For another agent's `tools`. Each call runs this one as a subagent, on a new history."""
@@ -140,11 +153,11 @@ class Agent:
 
     async def __aenter__(self) -> Self:
         """Optional. Within the block, calls share connections and the embedded model."""
-        await self._engine.hold()
+        self._engine.hold()
         return self
 
-    async def __aexit__(self, *failure: Any) -> bool | None:
-        return await self._engine.release(*failure)
+    async def __aexit__(self, *failure: object) -> None:
+        await self._engine.release()
 
     def _with(self, hooks: Iterable[Hook]) -> Recipe:
         return replace(self._recipe, hooks=self._recipe.hooks + _listed("hooks", hooks))

@@ -9,9 +9,10 @@ from marline.domain.capabilities import CanChat
 from marline.domain.chat import ChatRequest, Effort
 from marline.domain.hooks import Hook
 from marline.domain.messages import Message, UserMessage
+from marline.providers.bodies import layered
 
 from .conversation import history_of
-from .engine import Engine
+from .engine import Engine, carried
 from .recipe import GivenTool, Recipe, Search, as_tools
 from .result import Result
 
@@ -50,7 +51,7 @@ class _Options:
         return self._set(reasoning_effort=effort)
 
     def extra(self, **parameters: Any) -> Self:
-        return self._set(extra=self._given.get("extra", {}) | parameters)
+        return self._set(extra=layered(self._given.get("extra", {}), parameters))
 
     def _set(self, **values: object) -> Self:
         self._given |= values
@@ -110,8 +111,9 @@ class RequestBuilder(_Options):
 
     async def send(self) -> Result:
         """One model call. No tool runs: the calls are in the result's `tool_calls`."""
-        async with self._engine.run(self._recipe(), history_of(self._history)) as run:
-            return await run.reply(self._prompt)
+        with carried(history_of(self._history)) as past:
+            async with self._engine.run(self._recipe(), past) as run:
+                return await run.reply(self._prompt)
 
     def _recipe(self) -> Recipe:
         base, given = self._base, dict(self._given)
@@ -120,6 +122,6 @@ class RequestBuilder(_Options):
             documents=base.documents + given.pop("documents", ()),
             tools=base.tools + as_tools(given.pop("tools", ())),
             hooks=base.hooks + given.pop("hooks", ()),
-            extra=base.extra | given.pop("extra", {}),
+            extra=layered(base.extra, given.pop("extra", {})),
             **given,
         )

@@ -26,6 +26,8 @@ def connect(
 
     With a `base_url`, no key or header from the environment or the settings goes with it.
     """
+    if not isinstance(model, str):
+        raise ConfigError(f"A model is provider/name; got {model!r:.100}.")
     provider, name = split_id(model)
     if provider == EMBEDDED:
         raise ConfigError(f"{model} runs only inside an Agent, and cannot embed.")
@@ -44,7 +46,7 @@ def connect(
 
 def embedder(model: str | Adapter, *, dimensions: int | None = None) -> Embedder:
     """An embedding model, by name or from `connect`. Raises ConfigError if it cannot embed."""
-    given = connect(model) if isinstance(model, str) else model
+    given = model if isinstance(model, Adapter) else connect(model)
     fresh = open_adapter(given.endpoint, given.model, given.options, given.limits)
     if not isinstance(fresh, Embedder):
         raise ConfigError(

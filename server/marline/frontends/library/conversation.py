@@ -5,14 +5,26 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import msgspec
+from msgspec import structs
 
 from marline.agent.rounds import close_open_calls
 from marline.context.history import History
+from marline.domain.entries import Compaction
 from marline.domain.errors import ConfigError
-from marline.domain.messages import Image, Message, Reply, Text, ToolResult, UserMessage, UserPart
+from marline.domain.messages import (
+    Image,
+    Message,
+    Note,
+    Reply,
+    Text,
+    ToolResult,
+    UserMessage,
+    UserPart,
+    new_id,
+)
 from marline.domain.text import well_formed
 from marline.store.memory_log import MemoryLog
 
@@ -40,10 +52,16 @@ def history_of(given: GivenHistory) -> History:
         raise ConfigError(
             "A history is a list of messages, such as an earlier result's `messages`."
         )
-    history = History(MemoryLog())
+    history, recap, quoted = History(MemoryLog()), None, list[UserMessage]()
     for number, item in enumerate(given or ()):
         message = _message(item, number)
-        if message.id in history.live:
+        if isinstance(message, UserMessage) and _is_recap(note := message.parts[0]):
+            # It stands for all before it. As a prompt, it would be quoted in the next recap.
+            history, recap = History(MemoryLog()), note
+            for prompt in (quoted := [UserMessage((Text(text),)) for text in note.quoted]):
+                history.add(prompt)
+            message = structs.replace(message, parts=message.parts[1:])
+        if message.id in history.live or (isinstance(message, UserMessage) and not message.parts):
             continue
         if not isinstance(message, ToolResult):
             close_open_calls(history)
@@ -51,25 +69,45 @@ def history_of(given: GivenHistory) -> History:
             raise ConfigError(f"Message {number} of the history is a result without its call.")
         history.add(message)
     close_open_calls(history)
+    if recap:
+        kept, quotes = tuple(history.live)[len(quoted) :], tuple(prompt.id for prompt in quoted)
+        history.add(Compaction(new_id(), "summary", kept, quotes, {}, recap.summary))
     return history
+
+
+def messages_of(history: History) -> list[Message]:
+    """A shortened result takes its whole text along, for `recall` in later calls."""
+    results = (entry for _, entry in history.log.read() if isinstance(entry, ToolResult))
+    wholes = {result.id: result.full_text or result.text for result in results}
+    return [
+        structs.replace(message, full_text=wholes[message.id])
+        if isinstance(message, ToolResult) and not message.text.startswith(wholes[message.id])
+        else message
+        for message in history.messages
+    ]
+
+
+def _is_recap(part: UserPart) -> TypeGuard[Note]:
+    return isinstance(part, Note) and part.summary is not None
 
 
 def _message(item: object, number: int) -> Message:
     match item:
-        case UserMessage() | Reply() | ToolResult():
-            return item
         case {"role": "user", "content": str(text)}:
             return UserMessage((Text(well_formed(text)),))
         case {"role": "assistant", "content": str(text), **rest} if not rest.get("tool_calls"):
             return Reply((Text(well_formed(text)),), "")
     try:
-        stored: Message = msgspec.convert(item, Message)
-    except msgspec.ValidationError as error:
+        # A message that the program has made is checked too: nothing does that as it is made.
+        message: Message = msgspec.convert(msgspec.to_builtins(item), Message)
+        if isinstance(message, UserMessage) and not message.parts:
+            raise TypeError("it has no parts")
+    except (msgspec.ValidationError, TypeError) as error:
         raise ConfigError(
             f"Message {number} of the history is neither one of marline's, nor a `role` (user or "
             f"assistant) with its `content`: {error}."
         ) from None
-    return stored
+    return message
 
 
 def _part(given: object) -> UserPart:

@@ -1,63 +1,88 @@
 """What the runs of one agent share, in whichever event loop each is made."""
 
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, closing, nullcontext
-from typing import Any
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager
 
 import anyio
 
 from marline.context.history import History
 from marline.domain.background import Background, task_group
 from marline.domain.chat import ChatRequest
-from marline.domain.errors import ConfigError, MarlineError
+from marline.domain.errors import MarlineError
 from marline.domain.events import Emit
 from marline.domain.messages import UserMessage
 from marline.providers.connections import holding_connections
 from marline.providers.registry import Known, Models
 from marline.store.database import Database
 
+from .conversation import messages_of
 from .recipe import Recipe
-from .run import Run, log_warnings, messages_of
+from .run import Run, log_warnings
+
+
+class _Keeper:
+    """Owns one loop's background work in a task of its own, since its users come and go."""
+
+    def __init__(self, known: Known) -> None:
+        self.users = 0
+        self.models: asyncio.Future[Models] = asyncio.Future()
+        self.unused = asyncio.Event()
+        self.task = asyncio.create_task(self._keep(known))
+
+    async def _keep(self, known: Known) -> None:
+        async with holding_connections(), task_group() as tasks:
+            self.models.set_result(Models(Background(tasks), known))
+            await self.unused.wait()
 
 
 class Engine:
     def __init__(self) -> None:
         self._known: Known = {}
-        self._held: dict[object, tuple[Models, AsyncExitStack]] = {}  # by event loop
+        self._keepers: dict[asyncio.AbstractEventLoop, _Keeper] = {}
 
-    async def hold(self) -> None:
-        """Connections, and the process of an embedded model, last until `release`."""
-        if (loop := anyio.lowlevel.current_token()) in self._held:
-            raise ConfigError("This agent is already in an `async with` block.")
-        stack = AsyncExitStack()
-        self._held[loop] = await stack.enter_async_context(self._models()), stack
+    def hold(self) -> _Keeper:
+        """Connections, and the process of an embedded model, last until the last `release`."""
+        if (loop := asyncio.get_running_loop()) not in self._keepers:
+            self._keepers[loop] = _Keeper(self._known)
+        self._keepers[loop].users += 1
+        return self._keepers[loop]
 
-    async def release(self, *failure: Any) -> bool | None:
-        return await self._held.pop(anyio.lowlevel.current_token())[1].__aexit__(*failure)
+    async def release(self) -> None:
+        keeper = self._keepers[loop := asyncio.get_running_loop()]
+        keeper.users -= 1
+        if not keeper.users:
+            del self._keepers[loop]
+            keeper.unused.set()
+            await finished(keeper.task)
 
     @asynccontextmanager
     async def run(
         self, recipe: Recipe, history: History, emit: Emit = log_warnings
     ) -> AsyncIterator[Run]:
-        held = self._held.get(anyio.lowlevel.current_token())
+        keeper = self.hold()
         try:
             with closing(Database.in_memory()) as database:
-                async with nullcontext(held[0]) if held else self._models() as models:
-                    yield Run(recipe, history, models, database, emit)
-        except MarlineError as error:
-            vars(error).setdefault("history", messages_of(history))
-            raise
-        except anyio.get_cancelled_exc_class() as cancellation:
-            # It must stay what it is, or timeouts would break.
-            vars(cancellation)["history"] = messages_of(history)
-            raise
+                yield Run(recipe, history, await asyncio.shield(keeper.models), database, emit)
+        finally:
+            await self.release()
 
     def request(self, recipe: Recipe, history: History, prompt: UserMessage | None) -> ChatRequest:
         with closing(Database.in_memory()) as database:
             models = Models(Background(None), dict(self._known))
             return Run(recipe, history, models, database, log_warnings).request(prompt)
 
-    @asynccontextmanager
-    async def _models(self) -> AsyncIterator[Models]:
-        async with holding_connections(), task_group() as tasks:
-            yield Models(Background(tasks), self._known)
+
+@contextmanager
+def carried(history: History) -> Iterator[History]:
+    """What ends the block has the history. A cancellation stays one, or timeouts would break."""
+    try:
+        yield history
+    except (MarlineError, asyncio.CancelledError) as error:
+        vars(error)["history"] = messages_of(history)
+        raise
+
+
+async def finished(task: asyncio.Task[None]) -> None:
+    with anyio.CancelScope(shield=True):
+        await asyncio.wait([task])

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import pydantic
 
+from marline.agent.agent import Outcome
 from marline.domain.errors import ConfigError, PromptError
 from marline.domain.messages import Text, UserMessage
 from marline.domain.schemas import inlined
@@ -19,13 +20,15 @@ from .run import Run
 M = TypeVar("M", bound=pydantic.BaseModel)
 
 
-def for_extraction(recipe: Recipe, kind: type[M]) -> Recipe:
+def for_extraction(recipe: Recipe, kind: type[M], retries: int) -> Recipe:
     """No tools, which many servers cannot combine with a format.
 
     The schema is also said in words, since a server that enforces it need not show it.
     """
     if not (isinstance(kind, type) and issubclass(kind, pydantic.BaseModel)):
         raise ConfigError(f"extract needs a pydantic model's class; got {kind!r:.100}.")
+    if type(retries) is not int or retries < 0:
+        raise ConfigError(f"retries is a whole number, 0 or more; got {retries!r}.")
     try:
         schema = inlined(kind.model_json_schema())
     except pydantic.PydanticUserError as error:
@@ -43,19 +46,25 @@ def for_extraction(recipe: Recipe, kind: type[M]) -> Recipe:
 
 
 async def extracted(run: Run, prompt: UserMessage, kind: type[M], retries: int) -> M:
-    while True:
-        result = await run.turn(prompt)
+    verdicts: list[M | pydantic.ValidationError] = []
+
+    def follow_up(outcome: Outcome) -> UserMessage | None:
+        if outcome.stop_reason not in ("end_turn", "max_tokens"):
+            return None
         try:
-            return kind.model_validate_json(_json_in(result.text))
+            verdicts.append(kind.model_validate_json(_json_in(outcome.text)))
         except pydantic.ValidationError as error:
-            faults = faults_in(error)
-            if result.stop_reason == "max_tokens":
-                faults += " (the answer hit the output limit)"
-            if (retries := retries - 1) < 0:
-                text = f"The model's answer is no valid {kind.__name__}: {faults}."
-                raise PromptError(text, "invalid_output") from error
-        again = f"That does not fit the schema: {faults}. Answer again, with only the JSON."
-        prompt = UserMessage((Text(again),))
+            verdicts.append(error)
+            again = f"That does not fit the schema: {faults_in(error)}. Answer again, in JSON only."
+            return UserMessage((Text(again),)) if len(verdicts) <= retries else None
+        return None
+
+    result = await run.turn(prompt, follow_up)
+    if isinstance(last := verdicts[-1], pydantic.ValidationError):
+        cut = " It hit the output limit." * (result.stop_reason == "max_tokens")
+        text = f"The model's answer is no valid {kind.__name__}: {faults_in(last)}.{cut}"
+        raise PromptError(text, "invalid_output") from last
+    return last
 
 
 def _json_in(answer: str) -> str:

@@ -1,5 +1,6 @@
 """A small vector index in memory."""
 
+import asyncio
 import heapq
 import inspect
 import math
@@ -7,6 +8,7 @@ import operator
 from array import array
 from collections.abc import Iterable, Sequence
 from typing import Generic, TypeVar
+from weakref import WeakValueDictionary
 
 import anyio
 import anyio.to_thread
@@ -34,7 +36,7 @@ class VectorIndex(Generic[T]):
         self._model = embedder(model) if isinstance(model, str) else model
         self._items: list[T] = []
         self._vectors: list[Sequence[float]] = []
-        self._embedding = anyio.Lock()
+        self._locks: WeakValueDictionary[object, anyio.Lock] = WeakValueDictionary()
         self.add(*([items] if isinstance(items, str) else items))
 
     def __len__(self) -> int:
@@ -46,10 +48,11 @@ class VectorIndex(Generic[T]):
         self._items += items
 
     async def search(self, query: str, k: int = 3) -> list[T]:
-        async with self._embedding:
-            self._vectors += await self._embed(
-                list(map(_description, self._items[len(self._vectors) :]))
-            )
+        # Each loop has its own lock, and what two threads both embed lands in the same place.
+        async with self._locks.setdefault(asyncio.get_running_loop(), anyio.Lock()):
+            start = len(self._vectors)
+            vectors = await self._embed(list(map(_description, self._items[start:])))
+            self._vectors[start : start + len(vectors)] = vectors
         if not self._vectors:
             return []
         [wanted] = await self._embed([query])

@@ -74,6 +74,12 @@ class Recipe:
         _require(cap is None or _is_count(cap), "max_tokens is a whole number above 0", cap)
         efforts = get_args(Effort)
         _require(effort in (None, *efforts), f"reasoning_effort is one of {efforts}", effort)
+        _require(isinstance(self.extra, dict), "extra is a dict", self.extra)
+        _require(
+            isinstance(self.workspace, str | os.PathLike | None),
+            "workspace is a path",
+            self.workspace,
+        )
         try:
             to_json(self.extra)
         except TypeError as error:

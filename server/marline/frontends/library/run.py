@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,9 @@ from marline.agent.agent import Agent, Outcome
 from marline.agent.definitions import load_definitions
 from marline.agent.meter import Meter
 from marline.agent.refusal import refused
-from marline.agent.rounds import next_reply
+from marline.agent.rounds import is_empty, next_reply
 from marline.agent.subagents import delegate
-from marline.agent.turn import take_turn
+from marline.agent.turn import FollowUp, take_turn
 from marline.app.wiring import Extensions, HostPrompt, Role, Wiring
 from marline.app.workbench import Workbench
 from marline.config.paths import project_root
@@ -24,15 +25,15 @@ from marline.domain.background import Background
 from marline.domain.chat import TOOL_MODES, ChatRequest
 from marline.domain.editor import Editor
 from marline.domain.entries import Delegation
-from marline.domain.errors import ConfigError, PromptError, ToolError
+from marline.domain.errors import CompletionError, ConfigError, ErrorKind, PromptError, ToolError
 from marline.domain.events import Emit, Event, Notice
 from marline.domain.hook_chain import HookChain
 from marline.domain.messages import (
     Headline,
-    Message,
     Reply,
     Resource,
     Text,
+    ToolResult,
     UserMessage,
     new_id,
     part_text,
@@ -51,6 +52,7 @@ from marline.workspace.live import Live
 from marline.workspace.roots import Roots
 from marline.workspace.seen import Seen
 
+from .conversation import messages_of
 from .dynamic import looked_up
 from .recipe import AgentTool, Recipe
 from .result import Result
@@ -92,8 +94,12 @@ class Run:
         self._tell_mode()
         return Tuning(self._recipe, self._history).applied(self._agent.context.request())
 
-    async def turn(self, prompt: UserMessage) -> Result:
-        return await self._result(await take_turn(self._agent, prompt))
+    async def turn(self, prompt: UserMessage, follow_up: FollowUp | None = None) -> Result:
+        try:
+            return await self._result(await take_turn(self._agent, prompt, follow_up=follow_up))
+        finally:
+            if warning := self.meter.warning:
+                log.warning("%s", warning)
 
     async def reply(self, prompt: UserMessage | None) -> Result:
         """One model call, whose tool calls are left to the program."""
@@ -105,6 +111,11 @@ class Run:
         if done.finish == "refusal" and (asked := self._history.prompt()):
             return await self._result(refused(agent, asked, "The model refused to answer."))
         is_cut = done.finish == "length"
+        if is_empty(done.reply) and not is_cut:
+            raise CompletionError(ErrorKind.SERVER, f"{done.reply.model} gave an empty reply.")
+        for call in (call for call in done.reply.calls if call.fault):
+            self._history.add(ToolResult(call.id, str(call.fault), is_error=True))
+            self._tool_errors.append(ToolError(str(call.fault), call.name))
         return await self._result(Outcome("max_tokens" if is_cut else "end_turn", done.reply.text))
 
     async def _result(self, outcome: Outcome) -> Result:
@@ -121,7 +132,7 @@ class Run:
             self.usage,
             outcome.stop_reason,
             replies[-1].reasoning if replies else "",
-            [call for reply in replies for call in reply.calls],
+            [call for reply in replies for call in reply.calls if not call.fault],
             list(self._tool_errors),
         )
 
@@ -141,11 +152,14 @@ class Run:
             Extensions(_host_prompt(recipe), tools=tools, on_tool_error=self._tool_errors.append),
         )
         model = self._models.for_session(recipe.model, settings)
+        if recipe.extra:  # it may say where the data may go, so no other model gets a summary
+            model = replace(model, extra=recipe.extra, cheap_id=None)
         role = Role(depth=int(history.agent is not None), hooks=[Tuning(recipe, history)])
         agent = wiring.agent(history, Seen(), model, role)
         if history.agent is None:
             self._tell_mode = partial(wiring.tell_mode, history, role)
-        if recipe.tool_choice not in (None, *TOOL_MODES, *agent.bridge.tools):
+        offered = agent.bridge.tools if wiring.workbench else [tool.name for tool in tools]
+        if recipe.tool_choice not in (None, *TOOL_MODES, *offered):
             raise ConfigError(
                 f"tool_choice is one of {TOOL_MODES} or the name of a tool that is offered; got "
                 f"{recipe.tool_choice!r}."
@@ -164,16 +178,6 @@ class Run:
             log.warning("%s", warning)
         files = Files(roots, Editor(), Live(Background(None)), settings.limits.file_bytes)
         return Workbench(gate, files, definitions)
-
-
-def messages_of(history: History) -> list[Message]:
-    # The recap of a compaction must not be taken for that of a later one.
-    return [
-        UserMessage(message.parts)
-        if message.id not in history.live and isinstance(message, UserMessage)
-        else message
-        for message in history.messages
-    ]
 
 
 def _host_prompt(recipe: Recipe) -> HostPrompt:
@@ -204,5 +208,6 @@ class _Delegate(BuiltIn[_DelegateArguments]):
 
     async def run(self, arguments: _DelegateArguments, invocation: Invocation) -> Output:
         recipe, prompt = await looked_up(self._recipe, UserMessage((Text(arguments.prompt),)))
+        prompt = await HookChain(recipe.hooks).prompt(prompt)  # its own guards, not its parent's
         task = Delegation(invocation.call_id, self.name, self.description, arguments.prompt)
-        return await delegate(self._spawn(recipe), task, *prompt.parts[:-1])
+        return await delegate(self._spawn(recipe), task, prompt)

@@ -1,7 +1,8 @@
 """A run as events. It moves on only as they are asked for, so nothing piles up or runs ahead."""
 
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from typing import Self
 
 import anyio
@@ -10,13 +11,15 @@ from marline.context.history import History
 from marline.domain import events
 from marline.domain.errors import PromptError
 from marline.domain.events import Event
-from marline.domain.messages import Message, ToolCall
+from marline.domain.messages import Message, ToolCall, UserMessage
 from marline.domain.signal import Signal
 from marline.domain.text import to_json
 from marline.domain.usage import Totals
 
+from .conversation import messages_of
+from .engine import carried
 from .result import Result
-from .run import Run, messages_of
+from .run import Run
 
 StreamEvent = (
     events.TextDelta
@@ -52,7 +55,7 @@ class Stream:
 
     @property
     def tool_calls(self) -> list[ToolCall]:
-        return list(self._feed.tool_calls)
+        return list(self._feed.tool_calls.values())
 
     @property
     def usage(self) -> Totals:
@@ -93,7 +96,7 @@ class Feed:
         self.history = history
         self.text: list[str] = []
         self.reasoning: list[str] = []
-        self.tool_calls: list[ToolCall] = []
+        self.tool_calls: dict[str, ToolCall] = {}
         self.usage: Callable[[], Totals] = Totals
         self._waiting: deque[StreamEvent] = deque()  # at most one for each running task
         self._offered = self._taken = self._handled = 0
@@ -104,18 +107,21 @@ class Feed:
         self._scope = anyio.CancelScope()
         self._changed = Signal()
 
-    async def drive(self, run: Run, turn: Callable[[], Awaitable[Result]]) -> None:
-        self.usage = lambda: run.usage
+    async def drive(self, opening: AbstractAsyncContextManager[Run], prompt: UserMessage) -> None:
         try:
-            with self._scope:
-                await self._changed.until(lambda: not self._paused)
-                self._outcome = await turn()
+            with carried(self.history), self._scope:
+                async with opening as run:
+                    self.usage = lambda: run.usage
+                    try:
+                        await self._changed.until(lambda: not self._paused)
+                        self._outcome = await run.turn(prompt)
+                    finally:
+                        total = run.usage
+                        self.usage = lambda: total
         except Exception as error:
-            vars(error)["history"] = messages_of(self.history)
             self._outcome = error
         finally:
-            total = run.usage
-            self.usage, self._ended = lambda: total, True
+            self._ended = True
             self._changed.fire()
 
     async def emit(self, event: Event) -> None:
@@ -170,10 +176,8 @@ class Feed:
             case events.ToolCallStarted(agent=None):
                 self._names[event.call_id] = event.name
             case events.ToolCallInput(agent=None, complete=True):
-                arguments = to_json(event.input).decode()
-                self.tool_calls.append(
-                    ToolCall(event.call_id, self._names[event.call_id], arguments)
-                )
+                name, arguments = self._names[event.call_id], to_json(event.input).decode()
+                self.tool_calls[event.call_id] = ToolCall(event.call_id, name, arguments)
             case events.Retrying(agent=None):
                 self._void_reply()
 

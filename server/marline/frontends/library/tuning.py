@@ -5,8 +5,8 @@ from msgspec import structs
 from marline.context.history import History
 from marline.context.recall import TOOL_NAME as RECALL
 from marline.domain.chat import ChatRequest
-from marline.domain.hooks import Hook
-from marline.domain.messages import Reply, ToolResult
+from marline.domain.hooks import Deny, Hook
+from marline.domain.messages import Reply, ToolCall, ToolResult
 
 from .recipe import Recipe
 
@@ -22,11 +22,10 @@ class Tuning(Hook):
         return structs.replace(
             request,
             tools=[tool for tool in request.tools if not (hides_recall and tool.name == RECALL)],
-            max_tokens=recipe.max_tokens or request.max_tokens,
+            max_tokens=min(filter(None, (recipe.max_tokens, request.max_tokens)), default=None),
             temperature=recipe.temperature,
             tool_choice=self._choice,
             reasoning_effort=recipe.reasoning_effort,
-            extra=recipe.extra,
             output_schema=recipe.output_schema,
         )
 
@@ -36,6 +35,9 @@ class Tuning(Hook):
     async def on_completion_response(self, reply: Reply) -> None:
         if reply.calls and self._choice != "none":
             self._choice = None  # a call that is forced in every round would never end
+
+    async def on_tool_call(self, call: ToolCall, arguments: object) -> Deny | None:
+        return Deny("no tool may be called now.") if self._choice == "none" else None
 
     def _needs_recall(self) -> bool:
         """A program's agent has the tools it was given, until something is cut from its context."""

@@ -16,7 +16,7 @@ from marline.app.session import Opening
 from marline.config import paths
 from marline.config.settings import Settings
 from marline.context.tokenizers import ENCODINGS, has_ranks
-from marline.domain.errors import ConfigError, MarlineError
+from marline.domain.errors import CompletionError, ConfigError, ErrorKind, MarlineError
 from marline.providers.endpoint import Endpoint, configured_providers, find_endpoint
 from marline.providers.presets import EMBEDDED
 from marline.providers.registry import chat_models
@@ -86,6 +86,11 @@ async def _check_model(app: Application, settings: Settings, listings: _Listings
 async def _check_provider(provider: str, settings: Settings, listings: _Listings) -> str:
     endpoint = find_endpoint(provider, settings)
     count = len(await _names(endpoint, listings))
+    if not count and provider != "azure":
+        raise CompletionError(
+            ErrorKind.MODEL_NOT_FOUND,
+            f"{endpoint.shown_url} lists no chat model; check the address, if it has a list.",
+        )
     return f"{endpoint.shown_url} answers; wire: {endpoint.preset.wire}; chat models: {count}"
 
 

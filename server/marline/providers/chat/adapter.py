@@ -7,7 +7,7 @@ from marline.domain.capabilities import ListedModel
 from marline.domain.chat import ChatRequest
 from marline.domain.text import Json
 
-from ..adapter import Adapter
+from ..adapter import Adapter, Constrainer
 from ..discovery import listed_models
 from ..embedding import OpenAIEmbedder
 from .dialect import Dialect
@@ -41,5 +41,9 @@ class ChatCompletions(Adapter):
         return self._dialect.correct(refusal, body)
 
 
-class EmbeddingChatCompletions(ChatCompletions, OpenAIEmbedder):
+class ConstrainedChatCompletions(ChatCompletions, Constrainer):
+    pass
+
+
+class FullChatCompletions(ConstrainedChatCompletions, OpenAIEmbedder):
     pass

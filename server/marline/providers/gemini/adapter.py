@@ -7,6 +7,7 @@ from marline.domain.capabilities import ListedModel
 from marline.domain.chat import ChatRequest
 from marline.domain.text import Json
 
+from ..adapter import Constrainer
 from ..bodies import stated
 from ..discovery import listed_models
 from ..embedding import Embedder
@@ -14,8 +15,10 @@ from .request import build_body
 from .stream import PartReader
 
 
-class Gemini(Embedder):
-    optional_fields: ClassVar = {"generationConfig.thinkingConfig": "thinking|thoughts"}
+class Gemini(Constrainer, Embedder):
+    optional_fields: ClassVar = {
+        "generationConfig.thinkingConfig": "(thinking|thoughts).*support|support.*thinking"
+    }
     image_types = ("image/jpeg", "image/png", "image/webp", "image/heic", "image/heif")
 
     @property

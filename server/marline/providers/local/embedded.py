@@ -17,7 +17,7 @@ from marline.domain.chat import ChatRequest, Final, Receive
 from marline.domain.errors import ConfigError
 from marline.domain.text import from_json, one_line
 
-from ..chat.adapter import ChatCompletions
+from ..chat.adapter import ConstrainedChatCompletions
 from ..endpoint import Endpoint
 from ..presets import EMBEDDED, Preset
 from ..transport import Transport
@@ -45,13 +45,16 @@ class Embedded:
         defaults = _SMOLLM3_BODY if serve.is_smollm3(self._file) else {}
         self._options = structs.replace(options, extra_body=defaults | options.extra_body)
         self._started: anyio.Event | None = None
-        self._server: ChatCompletions | None = None
+        self._server: ConstrainedChatCompletions | None = None
         self._failure = ""
 
     async def constrain(self, request: ChatRequest, receive: Receive) -> Final:
-        return await self.chat(request, receive)
+        return await (await self._running()).constrain(request, receive)
 
     async def chat(self, request: ChatRequest, receive: Receive) -> Final:
+        return await (await self._running()).chat(request, receive)
+
+    async def _running(self) -> ConstrainedChatCompletions:
         if self._started is None:
             self._started = anyio.Event()
             self._background.start(self._serve, self._started)
@@ -61,7 +64,7 @@ class Embedded:
                 f"The embedded model {self._file} did not load ({self._failure}); "
                 "if the file is damaged, delete it and run `marline setup`."
             )
-        return await self._server.chat(request, receive)
+        return self._server
 
     async def _serve(self, started: anyio.Event) -> None:
         """Own the child until it dies or the app closes. The next request then starts another."""
@@ -91,14 +94,14 @@ class Embedded:
         env = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
         return await anyio.open_process(command, stderr=errors, env=env, start_new_session=True)
 
-    async def _connect(self, process: Process) -> ChatCompletions:
+    async def _connect(self, process: Process) -> ConstrainedChatCompletions:
         assert process.stdout
         report = from_json(
             await BufferedByteReceiveStream(process.stdout).receive_until(b"\n", 4096)
         )
         endpoint = Endpoint(EMBEDDED, report["url"] + "/v1", report["key"], Preset(""))
         limits = Limits(silence_seconds=_PATIENCE_SECONDS)
-        return ChatCompletions(Transport(endpoint), self._name, self._options, limits)
+        return ConstrainedChatCompletions(Transport(endpoint), self._name, self._options, limits)
 
 
 def _cause(stderr: str) -> str:

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from marline.domain.capabilities import ListedModel
-from marline.domain.chat import Caveat, ChatRequest, Final, Receive
+from marline.domain.chat import ChatRequest, Final, Receive
 from marline.domain.errors import CompletionError
 from marline.domain.text import Json
 
+from ..adapter import Constrainer
 from ..bodies import stated
 from ..discovery import at, listed_models, window_in
 from ..embedding import Embedder
@@ -25,11 +26,10 @@ class _Facts(NamedTuple):
     lacks: frozenset[str]  # of tools, vision and thinking
 
 
-class Ollama(Embedder):
+class Ollama(Constrainer, Embedder):
     _path = "api/chat"
     _facts: _Facts | None = None
     _thinks_in_levels = True
-    _has_warned = False
 
     async def list_models(self) -> list[ListedModel]:
         return await listed_models(self._transport, "api/tags", "models", "name")
@@ -37,15 +37,15 @@ class Ollama(Embedder):
     async def served_window(self, listed: list[ListedModel]) -> int:
         return (await self._look_up()).window
 
-    async def chat(self, request: ChatRequest, receive: Receive) -> Final:
+    async def _complete(self, request: ChatRequest, receive: Receive) -> Final:
         lacks = (await self._look_up()).lacks
         self.image_types = () if "vision" in lacks else ("image/jpeg", "image/png", "image/webp")
         if request.tools and "tools" in lacks:
             request = structs.replace(request, tools=())
-            if not self._has_warned:
-                self._has_warned = True
-                await receive(Caveat(f"{self.id} cannot call tools, so it can only talk."))
-        return await super().chat(request, receive)
+            await self._warn_once(f"{self.id} cannot call tools, so it can only talk.", receive)
+        if request.tools and request.tool_choice not in (None, "auto", "none"):
+            await self._warn_once("Ollama cannot force a tool call.", receive)
+        return await super()._complete(request, receive)
 
     def _body(self, request: ChatRequest) -> Json:
         assert self._facts

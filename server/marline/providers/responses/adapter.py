@@ -6,13 +6,14 @@ from marline.domain.capabilities import ListedModel
 from marline.domain.chat import ChatRequest
 from marline.domain.text import Json
 
+from ..adapter import Constrainer
 from ..discovery import listed_models
 from ..embedding import OpenAIEmbedder
 from .request import build_body
 from .stream import ItemReader
 
 
-class Responses(OpenAIEmbedder):
+class Responses(Constrainer, OpenAIEmbedder):
     # Summaries need a verified organisation, and a model that does not reason refuses all three.
     optional_fields: ClassVar = {
         "reasoning.summary": "reasoning",

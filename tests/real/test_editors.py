@@ -1,0 +1,101 @@
+import subprocess
+import tempfile
+
+import pytest
+
+from tests.support.model_server import edit, read, say
+from tests.support.programs import MARLINE, PATIENCE, ROOT, program, until
+
+LINE = 'x = "😀\x0c\u2028é" + old'
+
+
+@pytest.fixture
+def file(workspace, env):
+    (workspace / ".git").mkdir()
+    (workspace / "a.py").write_bytes(f"top\r\n{LINE}\r\n".encode())
+    return workspace / "a.py"
+
+
+def test_neovim_with_no_plugin(file, model):
+    saved = file.read_bytes()
+    model.replies(
+        edit("a.py", "top", "TOP"), say("Done."), read("a.py"), edit("a.py", '" + old', '" + new')
+    )
+    script = ROOT / "tests/real/plain.lua"
+    command = [
+        program("nvim", "bin/nvim"),
+        "--clean",
+        "-n",
+        "--headless",
+        "-l",
+        script,
+        MARLINE,
+        file,
+    ]
+    done = subprocess.run(command, cwd=file.parent, capture_output=True, timeout=4 * PATIENCE)
+    assert done.stderr.decode().replace("\r", "").replace("^L", "\x0c").strip().split("\n") == [
+        f"typed|TOP|{LINE}",
+        f"typed|TOP|{LINE.replace('old', 'new')}|# rename old",
+        "{ 4, 2 }{ 3, 0 }",
+        f"typed|TOP|{LINE}|# rename old",
+    ]
+    assert "4\t# rename old" in model.last.results[0] and (done.returncode, file.read_bytes()) == (
+        0,
+        saved,
+    )
+
+
+@pytest.fixture
+def helix(file, env, tmp_path):
+    (settings := tmp_path / ".config/helix").mkdir(parents=True)
+    (settings / "languages.toml").write_text(
+        f'[language-server.marline]\ncommand = "{MARLINE}"\nargs = ["lsp"]\nconfig = {{ mode = "edit" }}\n'
+        '[[language]]\nname = "python"\nlanguage-servers = ["marline"]\n'
+    )
+    with tempfile.TemporaryDirectory() as short:  # a socket's path has little room
+
+        def tmux(*words):
+            command = [program("helix", "bin/tmux"), "-u", "-S", f"{short}/s", "-f", "/dev/null"]
+            return subprocess.run(
+                [*command, *words], cwd=file.parent, capture_output=True, text=True
+            ).stdout
+
+        log = tmp_path / "helix.log"
+        tmux(
+            "new-session",
+            "-d",
+            "-x",
+            "120",
+            "-y",
+            "30",
+            program("helix", "bin/hx"),
+            "-v",
+            "--log",
+            log,
+            "a.py",
+        )
+        try:
+            until(lambda: log.exists() and "textDocument/didOpen" in log.read_text())
+            yield tmux
+        finally:
+            print(tmux("capture-pane", "-p"))
+            tmux("kill-server")
+
+
+def test_helix(helix, file, model):
+    def press(*keys, until_shown):
+        helix("send-keys", *keys)
+        until(lambda: until_shown in helix("capture-pane", "-p"))
+
+    saved = file.read_bytes()
+    model.replies(read("a.py"), edit("a.py", '" + old', '" + new\nadded'))
+    press("O", "# rename it", until_shown="# rename it")
+    press("Escape", until_shown="NOR")
+    press("Space", "a", until_shown="marline: do “rename it”")
+    press("Enter", until_shown="Done.")
+    assert "1\t# rename it" in model.last.results[0] and file.read_bytes() == saved
+    press(":write", "Enter", until_shown="written")
+    typed = b"# rename it\r\n" + saved
+    until(lambda: file.read_bytes() == typed.replace(b"old", b"new\r\nadded"))
+    helix("send-keys", "u", ":write", "Enter")
+    until(lambda: file.read_bytes() == typed)
