@@ -44,7 +44,8 @@ def compare(label, ours, theirs, beside):
     rounds = [(ours(), theirs()) for _ in range(RUNS + 1)][1:]
     mine, other = (statistics.median(times) for times in zip(*rounds, strict=True))
     print(
-        f"{label:44} {1000 * mine:5.0f} ms; {beside} {1000 * other:4.0f} ms; ratio {mine / other:.2f}"
+        f"{label:44} {1000 * mine:5.0f} ms; {beside} {1000 * other:4.0f} ms; "
+        f"ratio {mine / other:.2f}"
     )
 
 

@@ -2,6 +2,9 @@
 local function wait(holds, what)
   assert(vim.wait(60000, holds, 10), "waited in vain for " .. what)
 end
+local function show(line)
+  io.stdout:write(line, "\n")
+end
 local function text()
   return table.concat(vim.api.nvim_buf_get_lines(0, 0, -1, true), "|")
 end
@@ -38,7 +41,7 @@ vim.lsp.handlers["workspace/applyEdit"] = function(...)
 end
 act("document")
 wait(function() return answers == 1 end, "the first turn")
-print(text())
+show(text())
 
 vim.go.undolevels = vim.go.undolevels
 vim.api.nvim_buf_set_lines(0, -1, -1, true, { "# rename old" })
@@ -47,8 +50,8 @@ vim.api.nvim_win_set_cursor(0, { 4, 2 })
 vim.api.nvim_buf_set_mark(0, "m", 3, 0, {})
 act("do “rename old”")
 wait(function() return answers == 2 end, "the second turn")
-print(text())
-print(vim.inspect(vim.api.nvim_win_get_cursor(0)) .. vim.inspect(vim.api.nvim_buf_get_mark(0, "m")))
+show(text())
+show(vim.inspect(vim.api.nvim_win_get_cursor(0)) .. vim.inspect(vim.api.nvim_buf_get_mark(0, "m")))
 vim.cmd("silent undo")
-print(text())
+show(text())
 assert(vim.v.errmsg == "", vim.v.errmsg)

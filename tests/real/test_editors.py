@@ -33,7 +33,7 @@ def test_neovim_with_no_plugin(file, model):
         file,
     ]
     done = subprocess.run(command, cwd=file.parent, capture_output=True, timeout=4 * PATIENCE)
-    assert done.stderr.decode().replace("\r", "").replace("^L", "\x0c").strip().split("\n") == [
+    assert done.stdout.decode().strip().split("\n") == [
         f"typed|TOP|{LINE}",
         f"typed|TOP|{LINE.replace('old', 'new')}|# rename old",
         "{ 4, 2 }{ 3, 0 }",
@@ -49,7 +49,8 @@ def test_neovim_with_no_plugin(file, model):
 def helix(file, env, tmp_path):
     (settings := tmp_path / ".config/helix").mkdir(parents=True)
     (settings / "languages.toml").write_text(
-        f'[language-server.marline]\ncommand = "{MARLINE}"\nargs = ["lsp"]\nconfig = {{ mode = "edit" }}\n'
+        f'[language-server.marline]\ncommand = "{MARLINE}"\nargs = ["lsp"]\n'
+        'config = {{ mode = "edit" }}\n'
         '[[language]]\nname = "python"\nlanguage-servers = ["marline"]\n'
     )
     with tempfile.TemporaryDirectory() as short:  # a socket's path has little room

@@ -106,7 +106,7 @@ class Documents:
             buffer.uri, max(version, self.least_version)
         )
         edit = types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(document, [*changes])])
-        refusal = await self._ask(types.ApplyWorkspaceEditParams(edit, "marline"))
+        refusal = await self._ask(types.ApplyWorkspaceEditParams(edit))
         if not refusal and gist(before) == gist(
             text
         ):  # which some editors do not count as a change
