@@ -50,7 +50,7 @@ def helix(file, env, tmp_path):
     (settings := tmp_path / ".config/helix").mkdir(parents=True)
     (settings / "languages.toml").write_text(
         f'[language-server.marline]\ncommand = "{MARLINE}"\nargs = ["lsp"]\n'
-        'config = {{ mode = "edit" }}\n'
+        'config = { mode = "edit" }\n'
         '[[language]]\nname = "python"\nlanguage-servers = ["marline"]\n'
     )
     with tempfile.TemporaryDirectory() as short:  # a socket's path has little room
@@ -62,19 +62,8 @@ def helix(file, env, tmp_path):
             ).stdout
 
         log = tmp_path / "helix.log"
-        tmux(
-            "new-session",
-            "-d",
-            "-x",
-            "120",
-            "-y",
-            "30",
-            program("helix", "bin/hx"),
-            "-v",
-            "--log",
-            log,
-            "a.py",
-        )
+        start = [program("helix", "bin/hx"), "-v", "--log", log, "a.py"]
+        tmux("new-session", "-d", "-x", "120", "-y", "30", *start)
         try:
             until(lambda: log.exists() and "textDocument/didOpen" in log.read_text())
             yield tmux
