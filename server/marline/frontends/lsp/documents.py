@@ -16,13 +16,12 @@ from .peer import Peer
 from .positions import Positions
 
 _ANSWER_SECONDS = 30
-_ARRIVAL_SECONDS = 3  # editors hold a change back for a moment, in case more is typed
+_ARRIVAL_SECONDS = 10  # Neovim may hold its changes back until the typing pauses
 _REFUSAL_SECONDS = 0.5
 
 
 class Documents:
     def __init__(self, peer: Peer, buffers: Buffers) -> None:
-        self.least_version = 0  # that an edit may name
         self._peer = peer
         self._buffers = buffers
         self._open: dict[str, Buffer] = {}
@@ -102,9 +101,9 @@ class Documents:
         changes = await anyio.to_thread.run_sync(self._text_edits, before, text)
         if buffer.version != version or self._open.get(buffer.uri) is not buffer:
             raise Outdated
-        document = types.OptionalVersionedTextDocumentIdentifier(
-            buffer.uri, max(version, self.least_version)
-        )
+        # Neovim opens at version 0, and applies an edit for 0 even over newer typing.
+        named = max(version, 1) if self._peer.client_name == "Neovim" else version
+        document = types.OptionalVersionedTextDocumentIdentifier(buffer.uri, named)
         edit = types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(document, [*changes])])
         refusal = await self._ask(types.ApplyWorkspaceEditParams(edit))
         if not refusal and gist(before) == gist(

@@ -42,6 +42,7 @@ class Peer(LanguageServer):
             "marline", __version__, types.TextDocumentSyncKind.Full, protocol_cls=_Protocol
         )
         self.has_exited = self.is_shut_down = False
+        self.client_name = ""
         self._send = send
         self._background = background
         self._is_initialized = False
@@ -102,6 +103,7 @@ class Peer(LanguageServer):
         self.protocol.handle_message(message)
 
     def tell(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
+        text = " ".join(text.split()) if self.client_name == "helix" else text  # it has one line
         self.window_show_message(types.ShowMessageParams(kind, text))
 
     def _refuse(self, frame: dict[str, Any], error: RpcError) -> None:

@@ -78,7 +78,7 @@ class Progress:
                 types.ShowMessageRequestParams(types.MessageType.Info, text, actions)
             )
         except JsonRpcMethodNotFound:
-            advice = 'This editor cannot ask for permission; set mode = "edit" for marline in it.'
+            advice = "This editor cannot ask for permission; set a mode or a rule that allows it."
             self._peer.tell(advice, types.MessageType.Warning)
             return None
         except JsonRpcException:

@@ -64,9 +64,7 @@ class Server:
         # Lua has one empty table for both, and settings are checked with the first prompt.
         options = params.initialization_options
         self._prompts.flags = options if isinstance(options, dict) else {}
-        if params.client_info and params.client_info.name == "Neovim":
-            # It opens at version 0, and applies an edit for 0 even over newer typing.
-            self._documents.least_version = 1
+        self._peer.client_name = params.client_info.name if params.client_info else ""
         workspace = params.capabilities.workspace
         if workspace and workspace.code_lens and workspace.code_lens.refresh_support:
             self._app.background.start(self._reviewing.keep_lenses_fresh)
