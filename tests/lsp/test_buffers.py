@@ -1,7 +1,9 @@
+import threading
+
 import pytest
 
-from tests.support.editor import span
-from tests.support.model_server import after, call, edit, read, shell, write
+from tests.support.editor import applied, span
+from tests.support.model_server import after, call, edit, read, say, shell, write
 
 ODD = "😀 é\x0c\u2028\x85 = old  # 😀\r\nnext\r\n"
 
@@ -116,7 +118,7 @@ def test_an_edit_that_is_dropped_or_refused_is_an_error(editor, model, workspace
     model.replies(edit("a", "old", "new"))
     editor.prompt()
     assert told in model.last.results[0] and (workspace / "a").read_text() == "old\n"
-    assert not editor.lenses("a") and "No file changes" in editor.prompt("/undo")["text"]
+    assert not editor.lenses("a") and "No file had to change" in editor.prompt("/undo")["text"]
 
 
 def test_a_change_to_an_unopened_document(editor, model, workspace):
@@ -222,3 +224,60 @@ def test_diagnostics_are_not_offered_without_a_source_nor_waited_for_beyond_the_
     model.replies(write("a", "new"))
     plugin(lsp=False, diagnostics=True).prompt()
     assert model.last.results == ["Created a (1 lines)."]
+
+
+def test_an_edit_that_is_reported_in_parts_is_made_once(editor, model):
+    def in_parts(params):
+        edits = params["edit"]["documentChanges"][0]["edits"]
+        whole = applied(editor["a"], edits)
+        editor.type("a", applied(editor["a"], edits[-1:]))
+        threading.Timer(0.01, editor.type, ("a", whole)).start()
+        return {"applied": True}
+
+    editor.open("a", "f(1)\n-\nf(2)\n-\nf(3)\n")
+    editor.rpc.serves["workspace/applyEdit"] = in_parts
+    model.replies(edit("a", "f(", "self.f(", replace_all=True))
+    editor.prompt()
+    assert (editor["a"].count("self."), model.last.results) == (3, ["Edited a in 3 places."])
+
+
+def test_an_edit_that_lands_elsewhere_is_not_tried_again(editor, model):
+    editor.open("a", "drop\nkeep\nmore\nlast\n")
+    editor.rpc.serves["workspace/applyEdit"] = lambda _: (
+        editor.type("a", "drop\nmore\nlast\n") or {"applied": True}
+    )
+    model.replies(edit("a", "drop\n", ""))
+    editor.prompt()
+    assert "not as the edit said" in model.last.results[0]
+    assert len(editor.rpc.received("workspace/applyEdit")) == 1
+
+
+@pytest.mark.parametrize("data", [b"x = 1\n", "# Привет\nx = 1\n".encode("cp1251")])
+def test_a_save_that_the_disk_does_not_show_leaves_the_buffer_in_charge(
+    editor, model, workspace, data
+):
+    (workspace / "a").write_bytes(data)
+    editor.open("a", "# Привет\nx = 1\n")
+    editor.rpc.notify("textDocument/didSave", textDocument={"uri": editor.uri("a")})
+    model.replies(edit("a", "x = 1", "x = 2  # мир"))
+    editor.prompt()
+    assert editor["a"] == "# Привет\nx = 2  # мир\n"
+
+
+@pytest.mark.parametrize("uri", ["untitled:.env", "untitled:{}/.env.local", "file://{}/.env"])
+def test_a_secret_by_any_name_stays_one(editor, model, workspace, uri):
+    (workspace / ".env").symlink_to("vars")
+    editor.open(uri := uri.format(workspace), "# SECRET\n")
+    assert not editor.actions(uri, span(0))
+    editor.prompt(name=uri)
+    assert "SECRET" not in model.last.raw
+
+
+def test_undo_goes_back_through_the_code_actions_that_changed_something(editor, model):
+    editor.open("a", "one\n-\ntwo\n")
+    model.replies(edit("a", "one", "1"), say("."), edit("a", "two", "2"))
+    for title in ("document", "document", "explain", "undo the last turn", "undo the last turn"):
+        editor.run(editor.actions("a", span(1))[title])
+    assert editor["a"] == "one\n-\ntwo\n"
+    editor.prompt("/redo")
+    assert editor["a"] == "1\n-\ntwo\n"

@@ -1,9 +1,11 @@
+import json
+import random
 import subprocess
 import tempfile
 
 import pytest
 
-from tests.support.model_server import edit, read, say
+from tests.support.model_server import edit, read, say, write
 from tests.support.programs import MARLINE, PATIENCE, ROOT, program, until
 
 LINE = 'x = "😀\x0c\u2028é" + old'
@@ -16,23 +18,18 @@ def file(workspace, env):
     return workspace / "a.py"
 
 
+def neovim(script, folder, *files):
+    command = [program("nvim", "bin/nvim"), "--clean", "-n", "--headless", "-l"]
+    command += [ROOT / "tests/real" / script, MARLINE, *files]
+    return subprocess.run(command, cwd=folder, capture_output=True, timeout=4 * PATIENCE)
+
+
 def test_neovim_with_no_plugin(file, model):
     saved = file.read_bytes()
     model.replies(
         edit("a.py", "top", "TOP"), say("Done."), read("a.py"), edit("a.py", '" + old', '" + new')
     )
-    script = ROOT / "tests/real/plain.lua"
-    command = [
-        program("nvim", "bin/nvim"),
-        "--clean",
-        "-n",
-        "--headless",
-        "-l",
-        script,
-        MARLINE,
-        file,
-    ]
-    done = subprocess.run(command, cwd=file.parent, capture_output=True, timeout=4 * PATIENCE)
+    done = neovim("plain.lua", file.parent, file)
     assert done.stdout.decode().strip().split("\n") == [
         f"typed|TOP|{LINE}",
         f"typed|TOP|{LINE.replace('old', 'new')}|# rename old",
@@ -89,3 +86,25 @@ def test_helix(helix, file, model):
     until(lambda: file.read_bytes() == typed.replace(b"old", b"new\r\nadded"))
     helix("send-keys", "u", ":write", "Enter")
     until(lambda: file.read_bytes() == typed)
+
+
+def test_neovim_ends_up_with_the_text_that_was_written(file, model):
+    seeded, lines = random.Random(0), ["a", "b c", "", "😀 é", "x\ry", "\x0c", "  f(1)", "}"]
+    wanted = {}
+    for number in range(25):
+        end = seeded.choice(["\n", "\r\n"])
+        old = ["top", *seeded.choices(lines, k=seeded.randint(0, 8))]
+        new = [line for line in old if seeded.random() < 0.8]
+        for _ in range(seeded.randint(1, 3)):  # it would turn a new CR into a line end
+            new.insert(
+                seeded.choice([len(new), seeded.randint(0, len(new))]), seeded.choice(["", "new é"])
+            )
+        (file.parent / f"f{number}").write_bytes("".join(line + end for line in old).encode())
+        wanted[f"f{number}"] = new
+    model.replies([step for name in wanted for step in read(name)])
+    model.replies(
+        [step for name, new in wanted.items() for step in write(name, "\n".join([*new, ""]))]
+    )
+    done = neovim("many.lua", file.parent, *wanted)
+    assert json.loads(done.stdout) == wanted
+    assert all(result.startswith("Replaced") for result in model.last.results[25:])

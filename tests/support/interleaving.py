@@ -22,6 +22,7 @@ class Interleaving:
         self._numbers = itertools.count()
         self._typed = {name: set() for name in FILES}
         self._known = {}  # each file's lines, as the model believes them to be
+        self._removed = set()  # by hunks that the user kept
         self._pending = None
         self._calls_left = 0
         for name in FILES:
@@ -36,7 +37,9 @@ class Interleaving:
     def run(self, edits):
         while self.counts["agent edits"] < edits:
             self._known, self._pending, self._calls_left = {}, None, self._random.randint(2, 9)
+            doubled = self._doubled()
             assert self._daemon.prompt() in ("end_turn", "max_turn_requests")
+            self.counts["doubled"] += len(self._doubled() - doubled)
             self._calls_left = 0
             self._check()
             self._maybe_type(0.5)
@@ -51,6 +54,10 @@ class Interleaving:
 
     def _text(self, name):
         return self._editor[name] if name == "open" else (self._daemon.workspace / name).read_text()
+
+    def _doubled(self):
+        words = Counter(re.findall(r"u\d+x", "".join(map(self._text, FILES))))
+        return {word for word, count in words.items() if count > 1}
 
     def _check(self):
         for name, typed in self._typed.items():
@@ -129,6 +136,21 @@ class Interleaving:
                 verdict = self._random.choice(["keep", "reject"])
                 self._daemon.ask("review/resolve", verdict=verdict, hunkId=hunk["id"])
                 self.counts[verdict] += 1
+                self._allow_for_moves(hunk, verdict)
+
+    def _allow_for_moves(self, hunk, verdict):
+        """A diff may show a changed line as one hunk that removes it and another that adds it.
+
+        A user who rejects the second, and keeps the first or leaves it open, has removed the line.
+        """
+        self._removed |= set(hunk["oldText"].split() if verdict == "keep" else ())
+        still_open = self._daemon.ask("review/list")["hunks"]
+        removed = self._removed | {word for each in still_open for word in each["oldText"].split()}
+        typed = self._typed[hunk["uri"].rpartition("/")[2]]
+        if verdict == "reject" and (moved := typed & removed & set(hunk["newText"].split())):
+            gone = moved - set(self._text(hunk["uri"].rpartition("/")[2]).split())
+            typed -= gone
+            self.counts["removed by verdicts"] += len(gone)
 
     def _undo(self):
         self._daemon.ask("rewind")

@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -168,9 +169,9 @@ def test_what_is_not_covered_is_named_and_never_destroyed(daemon, model, workspa
     (workspace / ".gitignore").write_text("private*\n")
     for name, size in (("huge", 200), ("shrinks", 200), ("private1", 1), ("private2", 2)):
         (workspace / name).write_text("x" * size)
-    os.utime(workspace / "private2", (1, 1))
+    time.sleep(0.05)  # a file counts as new within a tick of the disk's clock
     script = "echo >> huge; echo > shrinks; rm .gitignore; echo >> private1;"
-    script += "mv private2 moved; seq 99 >> a"
+    script += "mv private2 moved; echo >> moved; seq 99 >> a"
     model.replies(shell(script))
     daemon.prompt()
     left = daemon.say("/undo").partition("Not covered")[2]
@@ -259,3 +260,57 @@ def test_undo_goes_through_open_buffers_and_saves_only_what_was_saved(plugin, mo
     daemon.say("/undo")
     assert (daemon.editor["a"], daemon.editor["b"]) == ("old\n-\n", "old\n-\ntyped\n")
     assert [(workspace / name).read_text() for name in "ab"] == ["old\n-\n", "new\n-\n"]
+
+
+@pytest.mark.parametrize(
+    ("first", "name"),
+    [
+        (shell("sed -i s/one/ONE/ a"), "a"),
+        (write("b", "two\n"), "b"),
+        (call("move_file", source="a", destination="b"), "b"),
+    ],
+)
+def test_a_file_that_was_changed_in_two_ways_and_then_opened(plugin, model, workspace, first, name):
+    (workspace / "a").write_text("one\n-\ntwo\n")
+    before, daemon = tree(workspace), plugin()
+    model.replies(first, edit(name, "two", "TWO"))
+    daemon.prompt()
+    changed = tree(workspace)
+    daemon.editor.open(name)
+    assert "clashes" not in daemon.say("/undo") and tree(workspace) == before
+    assert daemon.received("_marline/reload")
+    assert "clashes" not in daemon.say("/redo") and tree(workspace) == changed
+
+
+def test_a_line_that_the_user_brought_back_and_changed_is_not_doubled(daemon, model, workspace):
+    (workspace / "a").write_text("top\nlimit = 1\nend\n")
+    model.replies(edit("a", "limit = 1\n", ""))
+    daemon.prompt()
+    (workspace / "a").write_text(text := "top\nlimit = 5\nend\n")
+    assert "clashes" in daemon.say("/undo") and (workspace / "a").read_text() == text
+
+
+def test_a_private_file_comes_back_private(daemon, model, workspace):
+    (workspace / "a").chmod(0o600)
+    model.replies(shell("rm a"))
+    daemon.prompt()
+    daemon.say("/undo")
+    assert (workspace / "a").stat().st_mode & 0o777 == 0o600
+
+
+def test_an_undo_takes_the_files_of_later_turns_that_are_only_forgotten(daemon, model, workspace):
+    model.replies(write("b", "x"), say("."), write("c", "x"))
+    daemon.prompt(), daemon.prompt()
+    daemon.ask("rewind", files=False)
+    assert "Removed: b, c" in daemon.say("/undo")
+
+
+def test_a_refused_undo_names_the_cause(plugin, model):
+    (daemon := plugin()).editor.open("a", "old\n")
+    model.replies(edit("a", "old", "new"))
+    daemon.prompt()
+    daemon.editor.rpc.serves["workspace/applyEdit"] = lambda _: {
+        "applied": False,
+        "failureReason": "Locked",
+    }
+    assert "a was not restored: The editor refused the edit (Locked)" in daemon.say("/undo")

@@ -15,4 +15,5 @@ def test_no_typing_is_lost_and_redo_after_undo_changes_nothing(
 ):
     counts = Interleaving(plugin(), model, seed).run(EDITS)
     record_property("counts", dict(counts))
+    assert not counts["doubled"]
     assert counts["merged"] > 10 and counts["redone"] > 3 and counts["user edits"] > EDITS

@@ -58,7 +58,7 @@ def test_a_file_or_a_turn_is_rejected_after_a_restart(daemon, plugin, model, wor
     first, _ = (turn["id"] for turn in daemon.ask("turns")["turns"])
     daemon.ask("review/resolve", verdict="keep", uri=(workspace / "c").as_uri())
     left = daemon.ask("review/resolve", verdict="reject", turnId=first)
-    assert shown(left) == [(0, 1, "one\n", "uno\n"), (0, 1, "", "d\n")]
+    assert sorted(shown(left), reverse=True) == [(0, 1, "one\n", "uno\n"), (0, 1, "", "d\n")]
     assert ((workspace / "gone").read_bytes(), (workspace / "gone").stat().st_mode & 0o777) == (
         data,
         0o700,
@@ -94,12 +94,15 @@ def test_turns_that_lie_over_each_other_are_rejected_in_any_order(order):
     assert not weave.turns
 
 
-def test_the_editors_own_undo_closes_a_hunk(daemon, model):
+def test_the_editors_own_undo_closes_hunks_and_its_redo_opens_them(daemon, model):
     daemon.editor.open("a")
     model.replies(UPPER)
     daemon.prompt()
+    edited = daemon.editor["a"]
     daemon.editor.type("a", TEXT)
     assert not daemon.ask("review/list")["hunks"]
+    daemon.editor.type("a", edited)
+    assert len(daemon.ask("review/list")["hunks"]) == 3
 
 
 def test_a_plain_editor_reviews_by_lenses_and_code_actions(open_editor, model):
@@ -123,3 +126,12 @@ def test_the_generated_types_and_reference_are_current_and_all_is_offered(daemon
         assert path.read_text() == text, "run ./dev types"
     offered = daemon.initialized["agentCapabilities"]["_meta"]["marline"]
     assert offered.pop("version") == 1 and len(offered) == 7 and all(offered.values())
+
+
+@pytest.mark.parametrize("data", [b"caf\xe9\n", b"a\r\nb\r\n", b"\xef\xbb\xbfa"])
+def test_a_rejection_gives_the_very_bytes_back(daemon, model, workspace, data):
+    (workspace / "a").write_bytes(data)
+    model.replies(call("read_file", path="a"), write("a", "x"))
+    daemon.prompt()
+    daemon.ask("review/resolve", verdict="reject")
+    assert (workspace / "a").read_bytes() == data

@@ -8,7 +8,7 @@ from pathlib import Path
 import anyio.to_thread
 
 from marline.domain.entries import Choice, Record, Redo, Rewind
-from marline.domain.errors import ConfigError
+from marline.domain.errors import ConfigError, ToolError
 from marline.domain.messages import UserMessage, new_id
 from marline.domain.text import one_line
 from marline.store.checkpoints import Change, Listed
@@ -34,6 +34,7 @@ class Report:
     is_redo: bool
     restored: list[Path] = field(default_factory=list)
     by_commands: list[Path] = field(default_factory=list)
+    removed: list[Path] = field(default_factory=list)
     conflicts: list[Path] = field(default_factory=list)
     unsaved: list[Path] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
@@ -49,15 +50,16 @@ class Report:
         verb = "Redid" if self.is_redo else "Undid"
         about = f"{verb} {what}“{one_line(self.prompt.typed_text, 60)}”."
         rows = {
-            "Restored": [path for path in self.restored if path not in self.by_commands],
-            "Restored, having changed while a command ran": self.by_commands,
+            "Restored": sorted(set(self.restored) - set(self.removed)),
+            "Removed": self.removed,
+            "Of those, these changed while a command ran": self.by_commands,
             "Changed since, so what clashes was left as it is": self.conflicts,
             "Restored in the editor, and not saved": self.unsaved,
         }
         lines = [f"- {label}: {roots.listed(paths, 50)}" for label, paths in rows.items() if paths]
-        lines += (f"- {gap}" for gap in self.gaps)
+        lines += (f"- {gap}" for gap in dict.fromkeys(self.gaps))
         if self.rewind.files and not lines:
-            lines.append("No file changes are on record.")
+            lines.append("No file had to change.")
         return "\n\n".join(
             filter(
                 None, [about, "\n".join(lines), "" if self.is_redo else "`/redo` brings it back."]
@@ -96,7 +98,10 @@ class Rewinder:
                 f"There is no turn {prompt_id!r}." if prompt_id else "There is nothing to undo."
             )
         start = ids.index(prompt_id or ids[-1])
-        rewind, taken = Rewind(new_id(), ids[start], files, conversation), set(ids[start:])
+        rewind = Rewind(new_id(), ids[start], files, conversation)
+        # With the turns whose conversation alone is gone.
+        every = await anyio.to_thread.run_sync(lambda: _prompts(self.log.read(undone_too=True)))
+        taken = {prompt.id for prompt in every[every.index(prompts[start]) :]}
         changes = [c for c in await stored(self.journal.store.in_force) if c.turn in taken]
         report = Report(rewind, prompts[start], is_redo=False)
 
@@ -135,27 +140,38 @@ class Rewinder:
         store = self.journal.store
         paths = [listed.path for listed in changes if listed.kind != "gap"]
         was_unsaved = await self.files.unsaved(paths)
-        outcomes: dict[Path, bool] = {}
+        # Steps in a buffer and steps on disk would not see each other, so a file gets one kind.
+        on_disk = {listed.path for listed in changes if not listed.is_of_text}
+        changed: dict[Path, bool] = {}  # whether it is gone
+        clashes: set[Path] = set()
+
+        @contextlib.asynccontextmanager
+        async def noted(reverse: Change) -> AsyncIterator[None]:
+            async with record(reverse):
+                yield
+            changed[reverse.path] = reverse.kind != "move" and reverse.after is None
+            if reverse.kind == "move":
+                await self.review.follow_move(Path(reverse.detail), reverse.path)
+
         for listed in reversed(changes):
-            change = await stored(store.change, listed.id)
-            if change.kind == "gap":
-                report.gaps += [] if change.detail in report.gaps else [change.detail]
+            change, path = await stored(store.change, listed.id), listed.path
+            is_direct = path not in was_unsaved and not on_disk.isdisjoint((path, *path.parents))
+            try:
+                if change.kind == "gap":
+                    report.gaps.append(change.detail)
+                elif not await revert(self.files, change, noted, is_direct):
+                    clashes.add(path)
+            except (ToolError, OSError) as error:
+                report.gaps.append(f"{self.files.roots.short(path)} was not restored: {error}")
             else:
-                is_whole = await revert(self.files, change, record)
-                path = Path(change.detail) if change.kind == "move" and is_whole else change.path
-                outcomes[path] = is_whole and outcomes.get(path, True)
-                if change.kind == "move" and is_whole:
-                    await self.review.follow_move(change.path, path)
-            await stored(store.mark_undone, listed.id, report.rewind.id)
-        await self.files.save(path for path in outcomes if path not in was_unsaved)
-        unsaved, by_commands = (
-            await self.files.unsaved(paths),
-            {c.path for c in changes if c.kind == "command"},
-        )
-        for path, is_whole in sorted(outcomes.items()):
-            (report.restored if is_whole else report.conflicts).append(path)
+                await stored(store.mark_undone, listed.id, report.rewind.id)
+        await self.files.save(path for path in changed if path not in was_unsaved)
+        unsaved = await self.files.unsaved(paths)
+        report.conflicts, report.restored = sorted(clashes), sorted(changed.keys() - clashes)
+        by_commands = {listed.path for listed in changes if listed.kind == "command"}
         report.by_commands = [path for path in report.restored if path in by_commands]
-        report.unsaved = [p for p in report.restored if p in unsaved and p not in was_unsaved]
+        report.removed = [path for path in report.restored if changed[path]]
+        report.unsaved = [path for path in report.restored if path in unsaved]
 
     async def _tell_model(self, report: Report, changes: list[Listed]) -> None:
         """Only if the conversation and the files no longer tell the same story."""

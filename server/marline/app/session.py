@@ -110,7 +110,6 @@ class Session:
         self.files = Files(roots, client.editor, app.live, limits.file_bytes)
         self._journal = Journal(Checkpoints(self.id, limits.checkpoint_bytes))
         self.review = Review(self.files, self._journal, self.gate.may_show)
-        self.review.on_reject = lambda path: self._seen.explain([path])
         self.rewinder = Rewinder(log, self.files, self._journal, self.review)
         self._recorder = Recorder(self.files, self._journal, self.review, limits)
         self.model_id = model_id
@@ -149,7 +148,7 @@ class Session:
             if report.rewind.conversation:
                 self._history = (await anyio.to_thread.run_sync(restore, self._log)).history
                 close_open_calls(self._history)
-                self._seen = Seen()
+                self._seen.rewind(report.restored)
                 self.agent = self._wire()
                 await self._client.emit(Rewound(report.rewind.prompt_id, report.is_redo))
                 await report_usage(self.agent)

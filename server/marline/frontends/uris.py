@@ -19,9 +19,11 @@ def named_path(uri: str) -> Path | None:
     path = unquote(parts.path, errors="surrogateescape")
     if "\0" in path:
         return None
-    if parts.scheme == "untitled" or uri == "file://":  # Neovim's buffer with no name
-        return Path(UNTITLED + (path.strip("/").replace("/", "_") or "buffer"))
-    if parts.scheme != "file" or path[:1] != "/":
+    # With a path, an untitled document is a file that is yet to be saved.
+    is_unnamed = parts.scheme == "untitled" and path[:1] != "/"
+    if is_unnamed or uri == "file://":  # the latter is Neovim's buffer with no name
+        return Path(UNTITLED + (path.rpartition("/")[2] or "buffer"))
+    if parts.scheme not in ("file", "untitled") or path[:1] != "/":
         return None
     return Path(path.lstrip("/") if os.name == "nt" else path)
 

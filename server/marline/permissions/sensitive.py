@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from marline.workspace.buffers import UNTITLED
+
 _SECRET_NAME = re.compile(
     r"""(?ix)
     (?!.*\.(example|sample|template|dist)$)
@@ -18,7 +20,7 @@ _PROTECTED_FOLDERS = {".git", ".marline"}
 
 
 def is_secret_name(name: str) -> bool:
-    return _SECRET_NAME.fullmatch(name) is not None
+    return _SECRET_NAME.fullmatch(name.removeprefix(UNTITLED)) is not None
 
 
 def is_secret(relative: Path) -> bool:

@@ -66,6 +66,7 @@ class Listed(NamedTuple):
     turn: str
     kind: Kind
     path: Path
+    is_of_text: bool  # an edit of a file that was there before and after
 
 
 def checkpoint_file(session_id: str) -> Path:
@@ -107,9 +108,12 @@ class Checkpoints:
     def in_force(self) -> list[Listed]:
         """The changes that are not undone, oldest first."""
         rows = self._read(
-            "SELECT id, turn, kind, path FROM changes WHERE undone_by IS NULL ORDER BY id"
+            "SELECT id, turn, kind, path, kind = 'edit' AND before NOT NULL AND after NOT NULL "
+            "FROM changes WHERE undone_by IS NULL ORDER BY id"
         )
-        return [Listed(n, turn, kind, Path(os.fsdecode(path))) for n, turn, kind, path in rows]
+        return [
+            Listed(n, turn, kind, Path(os.fsdecode(p)), bool(of)) for n, turn, kind, p, of in rows
+        ]
 
     def change(self, number: int) -> Change:
         [(turn, cause, kind, path, detail, old, old_mode, new, new_mode)] = self._read(

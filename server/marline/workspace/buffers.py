@@ -18,6 +18,10 @@ UNTITLED = "untitled:"  # how the name of a document with no file starts
 _MAX_COMPARED_BYTES = 2**25
 
 
+class Unconfirmed(ToolError):
+    """Nobody can say whether the editor made an edit, or yet will."""
+
+
 @dataclass(eq=False)
 class Buffer:
     uri: str
@@ -31,13 +35,14 @@ class Buffer:
     def is_clean(self) -> bool:
         return gist(self.text) == self.saved
 
-    def meet_disk(self, is_opening: bool = False) -> None:
+    def meet_disk(self, is_its_base: bool = False) -> None:
         """Editors reload a file with no word but the change of its text."""
-        if (stamp := disk.stamp(self.path)) == self._stamp or stamp is None:
+        stamp = disk.stamp(self.path) if self.path.is_absolute() else None
+        if stamp is None or (stamp == self._stamp and not is_its_base):
             return
         with contextlib.suppress(OSError, ToolError):
             decoded = decode(disk.read_bytes(self.path, _MAX_COMPARED_BYTES) or b"")
-            if decoded and (is_opening or gist(decoded[0]) == gist(self.text)):
+            if decoded and (is_its_base or gist(decoded[0]) == gist(self.text)):
                 self.saved, self._stamp = gist(decoded[0]), stamp
 
 
@@ -58,7 +63,7 @@ class Buffers:
         self.save: ForFiles | None = None
         self.reload: ForFiles | None = None
         self._open: dict[Path, Buffer] = {}
-        self._listening: list[set[Path]] = []
+        self._listening: list[dict[Path, object]] = []
 
     def __iter__(self) -> Iterator[Buffer]:
         return iter(list(self._open.values()))
@@ -69,18 +74,17 @@ class Buffers:
 
     def open(self, buffer: Buffer) -> None:
         self._open[buffer.path] = buffer
-        if buffer.path.is_absolute():
-            buffer.meet_disk(is_opening=True)
+        buffer.meet_disk(is_its_base=True)
         self.changed.fire()
 
     def change(self, buffer: Buffer, text: str, version: int) -> None:
         buffer.text, buffer.version = text, version
-        if buffer.path.is_absolute():
-            buffer.meet_disk()
+        buffer.meet_disk()
         self.changed.fire()
 
     def mark_saved(self, buffer: Buffer) -> None:
-        buffer.saved = gist(buffer.text)
+        """The disk is asked, since Neovim also says this when it writes a copy elsewhere."""
+        buffer.meet_disk(is_its_base=True)
         self.note_write(buffer.path)
 
     def close(self, buffer: Buffer) -> None:
@@ -90,12 +94,12 @@ class Buffers:
 
     def note_write(self, path: Path) -> None:
         for written in self._listening:
-            written.add(path)
+            written[path] = disk.stamp(path)
 
     @contextlib.contextmanager
-    def writes(self) -> Iterator[set[Path]]:
-        """The files that the editor saves, or any session's tools write, during the block."""
-        self._listening.append(written := set[Path]())
+    def writes(self) -> Iterator[dict[Path, object]]:
+        """What the editor saves or any session's tools write in the block, with its last stamp."""
+        self._listening.append(written := dict[Path, object]())
         try:
             yield written
         finally:

@@ -29,6 +29,13 @@ class Encoding(NamedTuple):
             return codecs.charmap_encode(text, "strict", _WINDOWS_MAP)[0]
         return self.bom + text.encode(self.name, _errors(self.name))
 
+    def can_hold(self, text: str) -> bool:
+        try:
+            self.encode(text)
+        except UnicodeEncodeError:
+            return False
+        return True
+
 
 def decode(data: bytes) -> tuple[str, Encoding] | None:
     """None for a binary file."""

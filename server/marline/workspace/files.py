@@ -178,8 +178,8 @@ class Files:
                 raise disk.Outdated
             os.makedirs(path.parent, exist_ok=True)
             self._edited[path] = None
-            self._buffers.note_write(path)
             await self._editor.write(self.roots.for_client(path), text)
+            self._buffers.note_write(path)
         else:
             await self._write_disk(path, data, before)
 
@@ -210,10 +210,9 @@ class Files:
         try:
             data = encoding.encode(text.removeprefix("\ufeff") if encoding.bom else text)
         except UnicodeEncodeError as error:
-            if before and before.home == "buffer" and error.object[error.start] in before.text:
-                return text.encode(
-                    errors="replace"
-                )  # the user typed it, and the editor will see to it
+            # If the buffer already has such text, its editor knows an encoding that we do not.
+            if before and before.home == "buffer" and not encoding.can_hold(before.text):
+                return text.encode(errors="replace")
             raise ToolError(
                 f"{self.roots.short(path)} is in {encoding.name}, which has no "
                 f"{error.object[error.start]!r}. Nothing was written."

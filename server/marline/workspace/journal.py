@@ -13,6 +13,7 @@ import anyio.to_thread
 from marline.domain.text import well_formed
 from marline.store.checkpoints import Change, Checkpoints, FileState
 
+from .buffers import Unconfirmed
 from .encoding import Encoding
 from .files import Draft
 
@@ -28,13 +29,14 @@ class Journal:
         self._notes: list[str] | None = None if store.exist else []
 
     @contextlib.asynccontextmanager
-    async def recording(self, change: Change) -> AsyncIterator[list[int]]:
+    async def recording(self, change: Change) -> AsyncIterator[None]:
         """Stored first, so no crash or cancel can hide it. Undoing what never was is harmless."""
         ids = await stored(self.store.add, [change])
         try:
-            yield ids
-        except Exception:
-            await stored(self.store.remove, ids)
+            yield
+        except Exception as error:
+            if not isinstance(error, Unconfirmed):
+                await stored(self.store.remove, ids)
             raise
 
     async def tell_model(self, text: str) -> None:
@@ -73,9 +75,8 @@ def states_of(path: Path, draft: Draft) -> tuple[FileState | None, FileState]:
         mode = os.stat(path).st_mode
 
     def state(text: str) -> FileState:
-        try:
-            return FileState((before.encoding if before else Encoding()).encode(text), mode)
-        except UnicodeEncodeError:
-            return FileState(well_formed(text).encode(), mode)
+        encoding = before.encoding if before else Encoding()
+        data = encoding.encode(text) if encoding.can_hold(text) else well_formed(text).encode()
+        return FileState(data, mode)
 
     return state(before.text) if before else None, state(draft.text)

@@ -1,10 +1,14 @@
 """The three-way merge. Where the two sides clash, the user's stays."""
 
 import bisect
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from .diffs import Edit, Splice, edits
 from .lines import is_open, terminated, with_ends_of
+
+_ALIKE = 0.7
+_COMPARED_CHARS = 1000
 
 
 class Merged(NamedTuple):
@@ -12,8 +16,11 @@ class Merged(NamedTuple):
     has_conflicts: bool = False  # then the text has only those of our changes that fit
 
 
-def merge(base: str, users: str, ours: str) -> Merged:
-    """Carry the changes from `base` to `ours` over to `users`, whose line ends are kept."""
+def merge(base: str, users: str, ours: str, is_undo: bool = False) -> Merged:
+    """Carry the changes from `base` to `ours` over to `users`, whose line ends are kept.
+
+    In an undo, the user may already have brought lines back, and changed them.
+    """
     if users == base:
         return Merged(ours)
     common = terminated(base)
@@ -28,7 +35,7 @@ def merge(base: str, users: str, ours: str) -> Merged:
         if any(edit[:3] == theirs[n][:3] or _is_part(edit.lines, theirs[n].lines) for n in near):
             continue
         parts = {n for n in near if _is_part(theirs[n].lines, edit.lines)}
-        if any(_clash(edit, theirs[n]) for n in near if n not in parts):
+        if any(_clash(edit, theirs[n], is_undo) for n in near if n not in parts):
             has_conflicts = True
         else:
             taken.append(edit)
@@ -48,14 +55,18 @@ def _is_part(added: Splice, other: Splice) -> bool:
     return added.first == added.last and (at_start or at_end)
 
 
-def _clash(one: Edit, other: Edit) -> bool:
+def _clash(one: Edit, other: Edit, is_undo: bool) -> bool:
     """For two edits whose lines overlap or touch."""
     a, b = one.lines, other.lines
     if a.first < b.last and b.first < a.last:
         return one.start <= other.end and other.start <= one.end
     # Two versions of the same new code must not both end up in the file.
-    adds = a.first == a.last or b.first == b.last
-    return adds and any(any(map(str.isalnum, line)) for line in set(a.new) & set(b.new))
+    if a.first < a.last and b.first < b.last:
+        return False
+    if any(any(map(str.isalnum, line)) for line in set(a.new) & set(b.new)):
+        return True
+    mine, yours = ("".join(lines.new)[:_COMPARED_CHARS] for lines in (a, b))
+    return is_undo and SequenceMatcher(None, mine, yours, autojunk=False).ratio() > _ALIKE
 
 
 def _applied(text: str, changes: list[Edit]) -> str:

@@ -4,18 +4,18 @@ import contextlib
 import os
 import shutil
 import stat
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
+from functools import partial
 from pathlib import Path
 
 import anyio.to_thread
 
-from marline.domain.errors import ToolError
 from marline.store.checkpoints import Change, FileState
 
 from . import disk
 from .encoding import decode
-from .files import Document, Draft, Files
+from .files import Document, Draft, Files, NotText
 from .journal import states_of
 from .lines import gist
 from .merge import merge
@@ -25,21 +25,22 @@ from .roots import resolve
 Record = Callable[[Change], AbstractAsyncContextManager[object]]
 
 
-async def revert(files: Files, change: Change, record: Record) -> bool:
-    """False if some or all of it had to stay, because others have changed the same place."""
+async def revert(files: Files, change: Change, record: Record, on_disk: bool = False) -> bool:
+    """False if some or all of it had to stay, because others have changed the same place.
+
+    With `on_disk` the editor is passed by. Raises ToolError or OSError if it cannot be done.
+    """
     if resolve(change.path.parent) != change.path.parent:
         return False  # a link now leads somewhere else
-    try:
-        if change.kind == "move":
-            return await _move_back(files, change, record)
-        before, after = text_of(change.before), text_of(change.after)
-        if before is not None and after is not None and not change.path.is_symlink():
-            document = await _document_for(files, change, after)
-            if document and not _is_untouched(document, change):
-                return await _merge_back(files, change, before, after, record)
-        return await _put_back(files, change, record)
-    except (ToolError, OSError):
-        return False
+    if change.kind == "move":
+        return await _move_back(files, change, record)
+    before, after = text_of(change.before), text_of(change.after)
+    if before is not None and after is not None and not change.path.is_symlink():
+        find = partial(_document_for, files, change, before, after, on_disk)
+        with contextlib.suppress(NotText):
+            if (document := await find()) and not _is_untouched(document, change):
+                return await _merge_back(files, change, find, before, after, record)
+    return await _put_back(files, change, record)
 
 
 def text_of(state: FileState | None) -> str | None:
@@ -47,14 +48,16 @@ def text_of(state: FileState | None) -> str | None:
     return decoded[0] if decoded else None
 
 
-async def _document_for(files: Files, change: Change, after: str) -> Document | None:
-    """A command's change is on disk, unless the user has since typed in a buffer that has it."""
-    document = await files.find(change.path)
-    if change.kind != "command":
-        return document
-    buffer = files.live.buffers.get(change.path)
-    has_it = document and document.unsaved and (not buffer or buffer.saved == gist(after))
-    return document if has_it else await files.saved(change.path)
+async def _document_for(
+    files: Files, change: Change, before: str, after: str, on_disk: bool
+) -> Document | None:
+    """A command's change is on disk, unless an unsaved buffer has taken it in."""
+    document = None if on_disk else await files.find(change.path)
+    if document and change.kind == "command":
+        merged = await anyio.to_thread.run_sync(merge, after, document.text, before)
+        if not document.unsaved or gist(merged.text) == gist(document.text):
+            document = None
+    return document or await files.saved(change.path)
 
 
 def _is_untouched(document: Document, change: Change) -> bool:
@@ -67,15 +70,20 @@ def _is_untouched(document: Document, change: Change) -> bool:
 
 
 async def _merge_back(
-    files: Files, change: Change, before: str, after: str, record: Record
+    files: Files,
+    change: Change,
+    find: Callable[[], Awaitable[Document | None]],
+    before: str,
+    after: str,
+    record: Record,
 ) -> bool:
     is_whole = True
 
     async def drafted() -> Draft:
         nonlocal is_whole
-        if not (document := await _document_for(files, change, after)):
-            raise ToolError("It is gone.")
-        merged = await anyio.to_thread.run_sync(merge, after, document.text, before)
+        if not (document := await find()):
+            raise await files.not_found(change.path)
+        merged = await anyio.to_thread.run_sync(merge, after, document.text, before, True)
         is_whole = not merged.has_conflicts
         return Draft(document, merged.text)
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
 from pathlib import Path
 
 import anyio.to_thread
@@ -13,9 +14,10 @@ from marline.domain.text import head_and_tail
 from marline.store.checkpoints import Change
 
 from .diffs import split_lines
+from .encoding import Encoding, decode
 from .files import Document, Draft, Files
 from .journal import Journal, states_of, stored
-from .lines import is_open, with_ends_of
+from .lines import gist, is_open, with_ends_of
 from .reverting import revert, text_of
 from .weave import Hunk, Weave
 
@@ -30,8 +32,7 @@ class Review:
         self._journal = journal
         self._may_show = may_show
         self._weaves: dict[Path, Weave] | None = None if journal.store.exist else {}
-        self._stamps: dict[Path, object] = {}
-        self.on_reject: Callable[[Path], None] = lambda _: None
+        self._shown: dict[Path, tuple[object, list[Hunk]]] = {}  # with the file's stamp
 
     async def add(self, path: Path, before: str | None, after: str | None, turn: str) -> None:
         """The caller holds the file's lock."""
@@ -58,12 +59,14 @@ class Review:
     async def hunks(self, only: Path | None = None, afresh: bool = False) -> dict[Path, list[Hunk]]:
         """Where they are now. Only with `afresh` is a client asked for text that it may have."""
         paths = [path for path in await self._all() if only in (None, path)]
+        found = {}
         for path, stamp in zip(paths, await self._files.stamps(paths), strict=True):
-            if afresh or stamp != self._stamps.get(path):
+            if afresh or path not in self._shown or self._shown[path][0] != stamp:
+                # The weave is left as it is, so a passing state, such as a stash, costs no hunk.
                 async with self._files.lock(path):
-                    await self._follow(path)
-        weaves = await self._all()
-        return {path: weaves[path].hunks() for path in paths if path in weaves}
+                    self._shown[path] = stamp, (await self._followed(path))[1].hunks()
+            found[path] = self._shown[path][1]
+        return found
 
     async def resolve(
         self, keep: bool, hunk: str | None = None, path: Path | None = None, turn: str | None = None
@@ -80,7 +83,8 @@ class Review:
         paths = [
             p for p, weave in (await self._all()).items() if path in (None, p) and chosen(weave)
         ]
-        if hunk and not paths:
+        shown = [each.id for p in paths if hunk for each in (await self.hunks(p, True)).get(p, ())]
+        if hunk and hunk not in shown:
             raise ConfigError("That change is no longer open: it was settled, or changed again.")
         failures = []
         for each in paths:
@@ -93,27 +97,26 @@ class Review:
 
     async def _keep(self, path: Path, chosen: Callable[[Weave], list[str]]) -> None:
         async with self._files.lock(path):
-            await self._follow(path)
-            if weave := (await self._all()).get(path):
-                weave = weave.copy()
-                weave.keep(chosen(weave))
-                weave.created_in = None
-                await self._set(path, weave)
+            _, weave = await self._followed(path)
+            weave.keep(chosen(weave))
+            weave.created_in = None
+            await self._set(path, weave)
 
     async def _reject(self, path: Path, chosen: Callable[[Weave], list[str]]) -> None:
         async with self._files.lock(path):
-            document = await self._follow(path)
-        weave = await self._copy_of(path)
+            document, weave = await self._followed(path)
         keys = chosen(weave)
         rejected = [hunk for hunk in weave.hunks() if hunk.id in keys]
-        turn = weave.turns[keys[-1]] if keys else ""
+        if not keys:
+            return
+        turn = weave.turns[keys[-1]]
         weave.reject(keys)
         if weave.is_deleted and not rejected:  # they lie under the deletion
             await self._set(path, weave)
         elif weave.is_deleted:
             await self._bring_back(path, turn)
             await self._take_out(path, chosen)
-        elif document and keys and weave.created_in and not weave.text:
+        elif document and weave.created_in and not weave.text:
             state = states_of(path, Draft(document, document.text))[1]
             await self._revert(Change(turn, "", "edit", path, None, state))
             await self._set(path, None)
@@ -126,17 +129,20 @@ class Review:
 
         async def drafted() -> Draft:
             nonlocal weave, turn
-            if not (document := await self._follow(path)):
+            document, weave = await self._followed(path)
+            if not document:
                 raise await self._files.not_found(path)
-            weave = await self._copy_of(path)
             if not (keys := chosen(weave)):
                 return Draft(document, document.text)
             turn = weave.turns[keys[-1]]
             weave.reject(keys)
             text = weave.text.removesuffix("\n" * is_open(document.text))
-            if (text := with_ends_of(document.text, text)) == document.text:
+            draft = await self._as_it_was(
+                path, turn, Draft(document, with_ends_of(document.text, text))
+            )
+            if draft.text == document.text:
                 await self._set(path, weave)
-            return Draft(document, text)
+            return draft
 
         @contextlib.asynccontextmanager
         async def recording(draft: Draft) -> AsyncIterator[None]:
@@ -147,6 +153,19 @@ class Review:
             await self._set(path, weave)
 
         await self._files.rewrite(path, drafted, recording)
+
+    async def _as_it_was(self, path: Path, turn: str, draft: Draft) -> Draft:
+        """A change may have taken away all that showed the file's encoding, or its line ends."""
+        store, document = self._journal.store, draft.before
+        ids = [c.id for c in await stored(store.in_force) if (c.turn, c.path) == (turn, path)]
+        state = (await stored(store.change, ids[0])).before if ids else None
+        if not (document and document.home != "buffer" and state and (was := decode(state.data))):
+            return draft
+        if document.text.isascii() and document.encoding == Encoding() != was[1]:
+            document = replace(
+                document, encoding=was[1], home="client" if document.unsaved else "disk"
+            )
+        return Draft(document, was[0] if gist(was[0]) == gist(draft.text) else draft.text)
 
     async def _bring_back(self, path: Path, turn: str) -> None:
         """From the journal, which has its very bytes. What the turn did before is open again."""
@@ -176,38 +195,32 @@ class Review:
         if self._may_show(path):
             parts = map(_as_diff, rejected)
             text += f" It was:\n{head_and_tail(''.join(parts), _TOLD_CHARS)}"
-        self.on_reject(path)
         await self._journal.tell_model(f"{text.rstrip()}\nDo not make it again unless they ask.")
 
-    async def _follow(self, path: Path) -> Document | None:
-        """Bring a file's hunks up to date. The caller holds its lock."""
-        [stamp], document = await self._files.stamps([path]), None
+    async def _followed(self, path: Path) -> tuple[Document | None, Weave]:
+        """The file, and a copy of its weave that fits it. The caller holds its lock."""
+        document = None
         with contextlib.suppress(ToolError, OSError):
             document = await self._files.find(path)
-        if weave := (await self._all()).get(path):
-            if weave.is_deleted != (document is None):  # someone else removed it, or made it anew
-                await self._set(path, None)
-            elif document:
-                await anyio.to_thread.run_sync((weave := weave.copy()).follow, document.text)
-                await self._set(path, weave, is_stored=not weave.turns)
-            self._stamps[path] = stamp
-        return document
+        weave = await self._copy_of(path)
+        if weave.is_deleted != (document is None):  # someone else removed it, or made it anew
+            return document, Weave()
+        if document:
+            await anyio.to_thread.run_sync(weave.follow, document.text)
+        return document, weave
 
-    async def _set(self, path: Path, weave: Weave | None, is_stored: bool = True) -> None:
-        """What only follows the text need not be stored, since it can be worked out again."""
+    async def _set(self, path: Path, weave: Weave | None) -> None:
         weaves = await self._all()
         weave = weave if weave and weave.turns else None
+        self._shown.pop(path, None)
+        if weaves.pop(path, None) is None and weave is None:
+            return
         if weave:
             weaves[path] = weave
             self._files.watch(path)
-        elif weaves.pop(path, None) is None:
-            return
-        if is_stored:
-            self._stamps.pop(path, None)
-            await stored(
-                lambda: self._journal.store.set_review(path, _encoded(weave) if weave else None)
-            )
-            self._files.live.changed.fire()
+        store = self._journal.store
+        await stored(lambda: store.set_review(path, _encoded(weave) if weave else None))
+        self._files.live.changed.fire()
         if len(weaves) > _MAX_FILES:
             await self._set(next(iter(weaves)), None)
 
@@ -218,6 +231,8 @@ class Review:
                 for path, data in (await stored(self._journal.store.reviews)).items()
             }
             self._weaves = loaded if self._weaves is None else self._weaves
+            for path in loaded:
+                self._files.watch(path)
         return self._weaves
 
 

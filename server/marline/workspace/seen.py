@@ -79,6 +79,15 @@ class Seen:
         self._views.pop(path, None)
         self._unsent.pop(path, None)
 
+    def rewind(self, restored: Iterable[Path]) -> None:
+        """Any read may have left the conversation, so none licenses an overwrite."""
+        self.mark_sent(lambda _: False)
+        for path in restored:
+            self.forget(path)
+        self._views = {
+            path: replace(view, lines=0, whole=False) for path, view in self._views.items()
+        }
+
     def explain(self, changed: Iterable[Path]) -> None:
         """The agent knows why these have just changed, so it is no news."""
         views = self.views

@@ -24,9 +24,8 @@ from marline.domain.text import one_line
 from marline.store.checkpoints import FileState
 
 from . import disk
-from .encoding import decode
-from .lines import lines_of
-from .walk import Patterns, is_ignored, repository_root, walk_files
+from .origins import Origins
+from .walk import is_ignored, repository_root, walk_files
 
 _SECONDS = 120
 _MAX_FILES = 200_000
@@ -164,7 +163,16 @@ class Snapshot:
                 total += size
             elif stamp := disk.stamp(self._folder / name):
                 self._skipped[name] = stamp
+        # Git keeps no such modes, and a key must not come back readable by all.
+        if private := [name for name in kept if not self._is_shared(name)]:
+            with (self._home / "private").open("ab") as listed:
+                listed.write(_listed(private))
         return kept, total
+
+    def _is_shared(self, name: str) -> bool:
+        with contextlib.suppress(OSError):
+            return bool(os.lstat(os.path.join(self._folder, name)).st_mode & stat.S_IROTH)
+        return True
 
     def _size(self, name: str) -> int | None:
         """None for what a snapshot cannot hold."""
@@ -188,11 +196,15 @@ class Snapshot:
             for n, was in self._skipped.items()
             if disk.stamp(self._folder / n) != was
         )
+        listed = self._home / "private"
+        private = set(os.fsdecode(listed.read_bytes()).split("\0") if listed.exists() else ())
         olds = {
-            name: None if data is None else FileState(data, mode)
+            name: None
+            if data is None
+            else FileState(data, mode & ~0o077 if name in private else mode)
             for (name, (mode, _)), data in zip(changed.items(), _contents(blobs), strict=True)
         }
-        existed = _Earlier(self._folder, olds, self._taken_at)
+        origins = Origins(self._folder, olds, self._taken_at)
         for name in (name for name in (*changed, *new) if name not in self._skipped):
             path, before = self._folder / name, olds.get(name)
             after = (
@@ -200,7 +212,7 @@ class Snapshot:
                 if self._size(name) is not None
                 else None
             )
-            is_lost = before is None if name in changed else existed.holds(name, after)
+            is_lost = before is None if name in changed else after and origins.existed(name, after)
             is_there = (
                 after is None and os.path.isfile(path) and path.parent.resolve() == path.parent
             )
@@ -222,7 +234,7 @@ class Snapshot:
             "GIT_INDEX_FILE": str(self._index),
             "GIT_CONFIG_NOSYSTEM": "1",
         }
-        given = given or b"".join(os.fsencode(name) + b"\0" for name in names)
+        given = given or _listed(names)
         if not (git := shutil.which("git")):
             raise NoSnapshot("git is not installed")
         with anyio.move_on_after(_SECONDS):
@@ -239,28 +251,8 @@ class Snapshot:
         raise NoSnapshot(f"git took over {_SECONDS} s")
 
 
-class _Earlier:
-    """Tells a file that only seems new. Undoing its creation would destroy it."""
-
-    def __init__(self, folder: Path, olds: dict[str, FileState | None], since: float) -> None:
-        self._folder = folder
-        self._since = since
-        self._contents = {state.data for state in olds.values() if state}
-        self._rules = [
-            (name.removesuffix(".gitignore"), Patterns(lines_of(decoded[0]), cover_folders=True))
-            for name, state in olds.items()
-            if os.path.basename(name) == ".gitignore" and state and (decoded := decode(state.data))
-        ]
-
-    def holds(self, name: str, state: FileState | None) -> bool:
-        if state is None:
-            return False
-        if any(name.startswith(at) and rules.match(name[len(at) :]) for at, rules in self._rules):
-            return True
-        # Moved here from a place that is not covered, unless we hold what it was.
-        written = os.lstat(self._folder / name).st_mtime
-        slack = 2 if written.is_integer() else 0.02  # the clock of a disk is coarse
-        return written < self._since - slack and state.data not in self._contents
+def _listed(names: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(name) + b"\0" for name in names)
 
 
 def _contents(batch: bytes) -> Iterable[bytes | None]:

@@ -149,7 +149,7 @@ class Recorder(Tracker):
         return snapshots
 
     async def _effects(
-        self, call_id: str, snapshots: list["Snapshot"], others: set[Path]
+        self, call_id: str, snapshots: list["Snapshot"], others: dict[Path, object]
     ) -> list[Change]:
         """What the editor saved or a tool wrote in the meantime is not the command's."""
         changes = [self._gap(call_id, why) for why in self._given_up.values()]
@@ -161,19 +161,14 @@ class Recorder(Tracker):
                     self._gap(call_id, f"What a command changed is not on record: {error}.")
                 )
                 continue
-            changes += (
-                Change(self.turn, call_id, "command", *change)
-                for change in effects.changes
-                if change[0] not in others and others.isdisjoint(change[0].parents)
-            )
-            if effects.uncovered:
-                names = self._files.roots.listed(effects.uncovered)
-                changes.append(
-                    self._gap(
-                        call_id,
-                        f"Not covered, and left as a command made them: {names}.",
-                    )
-                )
+            for path, before, after in effects.changes:
+                if path in others:
+                    effects.uncovered += [path] * (others[path] != disk.stamp(path))  # by both
+                elif others.keys().isdisjoint(path.parents):
+                    changes.append(Change(self.turn, call_id, "command", path, before, after))
+            if names := self._files.roots.listed(effects.uncovered):
+                why = f"Not covered, and left as a command made them: {names}."
+                changes.append(self._gap(call_id, why))
         return changes
 
     async def _offer_for_review(self, changes: list[Change]) -> None:

@@ -142,7 +142,7 @@ class Weave(Struct):
 
 def _typed_over(region: list[Line], new: Sequence[str]) -> list[Line]:
     unseen = [line for line in region if line.removed]
-    for key in {line.removed for line in unseen}:
+    for key in dict.fromkeys(line.removed for line in unseen):
         back = [line for line in unseen if line.removed == key]
         if [line.text for line in back] == list(new):  # such as by the editor's undo
             for line in back:

@@ -1,23 +1,14 @@
-"""The editor's open documents: following their text, and changing it."""
+"""The editor's open documents: following their text."""
 
-import anyio
-import anyio.to_thread
+from functools import partial
+
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException
 
-from marline.domain.errors import ToolError
 from marline.workspace.buffers import Buffer, Buffers
-from marline.workspace.diffs import distance, edits
-from marline.workspace.disk import Outdated
-from marline.workspace.lines import gist, terminated
 
 from ..uris import path_of
+from .applying import apply_edit
 from .peer import Peer
-from .positions import Positions
-
-_ANSWER_SECONDS = 30
-_ARRIVAL_SECONDS = 10  # Neovim may hold its changes back until the typing pauses
-_REFUSAL_SECONDS = 0.5
 
 
 class Documents:
@@ -26,7 +17,7 @@ class Documents:
         self._buffers = buffers
         self._open: dict[str, Buffer] = {}
         self._annotated: set[str] = set()
-        buffers.apply = self._apply
+        buffers.apply = partial(apply_edit, peer, buffers)
         peer.on(types.TEXT_DOCUMENT_DID_OPEN, self._did_open)
         peer.on(types.TEXT_DOCUMENT_DID_CHANGE, self._did_change)
         peer.on(types.TEXT_DOCUMENT_DID_SAVE, self._did_save)
@@ -35,9 +26,6 @@ class Documents:
     def get(self, uri: str) -> Buffer | None:
         path = None if uri in self._open else path_of(uri)
         return self._buffers.get(path) if path else self._open.get(uri)
-
-    def positions(self, text: str) -> Positions:
-        return Positions(text, self._peer.workspace.position_encoding or "utf-16")
 
     def annotate(self, uri: str, line: int, text: str) -> None:
         """Show a text at a line, until the document changes."""
@@ -65,7 +53,7 @@ class Documents:
             if isinstance(change, types.TextDocumentContentChangeWholeDocument):
                 text = change.text
             elif text is not None:
-                places = self.positions(text)
+                places = self._peer.positions(text)
                 start, end = sorted(map(places.offset, (change.range.start, change.range.end)))
                 text = text[:start] + change.text + text[end:]
         if text is None:
@@ -94,58 +82,3 @@ class Documents:
         if uri in self._annotated:
             self._annotated.remove(uri)
             self._peer.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
-
-    async def _apply(self, buffer: Buffer, version: int, text: str) -> None:
-        """The answer proves nothing: only the text that comes back does."""
-        before, name = buffer.text, buffer.path.name
-        changes = await anyio.to_thread.run_sync(self._text_edits, before, text)
-        if buffer.version != version or self._open.get(buffer.uri) is not buffer:
-            raise Outdated
-        # Neovim opens at version 0, and applies an edit for 0 even over newer typing.
-        named = max(version, 1) if self._peer.client_name == "Neovim" else version
-        document = types.OptionalVersionedTextDocumentIdentifier(buffer.uri, named)
-        edit = types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(document, [*changes])])
-        refusal = await self._ask(types.ApplyWorkspaceEditParams(edit))
-        if not refusal and gist(before) == gist(
-            text
-        ):  # which some editors do not count as a change
-            return
-
-        def has_news() -> bool:
-            return buffer.version != version or self._open.get(buffer.uri) is not buffer
-
-        with anyio.move_on_after(_REFUSAL_SECONDS if refusal else _ARRIVAL_SECONDS):
-            await self._buffers.changed.until(has_news)
-        if not has_news():
-            why = (
-                f"refused the edit ({refusal})"
-                if refusal
-                else "accepted the edit, but it did not arrive"
-            )
-            raise ToolError(f"The editor {why}. As far as can be told, {name} is unchanged.")
-        if refusal or not await anyio.to_thread.run_sync(_has_arrived, before, text, buffer.text):
-            raise Outdated
-
-    async def _ask(self, params: types.ApplyWorkspaceEditParams) -> str | None:
-        """Why the editor says no, if it does."""
-        with anyio.move_on_after(_ANSWER_SECONDS):
-            try:
-                answer = await self._peer.workspace_apply_edit_async(params)
-            except JsonRpcException as error:
-                return error.message or "no reason given"
-            return (
-                None
-                if answer and answer.applied
-                else (answer and answer.failure_reason) or "no reason given"
-            )
-        return "no answer"
-
-    def _text_edits(self, before: str, after: str) -> list[types.TextEdit]:
-        places = self.positions(before)
-        return [types.TextEdit(places.range(e.start, e.end), e.text) for e in edits(before, after)]
-
-
-def _has_arrived(before: str, wanted: str, now: str) -> bool:
-    """One report may hold both the edit and what was typed after it."""
-    before, wanted, now = map(terminated, (before, wanted, now))
-    return now == wanted or distance(wanted, now) < distance(before, now)

@@ -17,6 +17,8 @@ from marline.domain.text import from_json
 from marline_protocol.errors import Code, RpcError
 from marline_protocol.framing import BadFrame
 
+from .positions import Positions
+
 T = TypeVar("T")
 Send = Callable[[Any], None]
 
@@ -101,6 +103,11 @@ class Peer(LanguageServer):
         self._is_initialized |= method == "initialize"
         self.is_shut_down |= method == "shutdown"
         self.protocol.handle_message(message)
+
+    def positions(self, text: str) -> Positions:
+        # Against the protocol, these two keep a lone CR within its line.
+        cr_ends_lines = "\n" not in text or self.client_name not in ("Neovim", "helix")
+        return Positions(text, self.workspace.position_encoding or "utf-16", cr_ends_lines)
 
     def tell(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
         text = " ".join(text.split()) if self.client_name == "helix" else text  # it has one line

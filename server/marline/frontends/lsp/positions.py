@@ -9,10 +9,11 @@ _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-
 
 
 class Positions:
-    def __init__(self, text: str, encoding: str) -> None:
+    def __init__(self, text: str, encoding: str, cr_ends_lines: bool) -> None:
         self.text = text
         self._codec, self._unit = _UNITS[encoding]
-        self._starts = [0, *(end.end() for end in re.finditer(r"\r\n?|\n", text))]
+        ends = re.finditer(r"\r\n?|\n" if cr_ends_lines else r"\n", text)
+        self._starts = [0, *(end.end() for end in ends)]
 
     @property
     def lines(self) -> int:

@@ -82,7 +82,8 @@ class Prompts:
         session_id, cwd = given.session_id, self._folder_for(given.uri)
         if session_id is None and commands.find(given.prompt):
             stored = (info.id for info in self._app.store.recent(resolve(cwd), limit=1))
-            session_id = self.last_session_id or next(stored, None)
+            session_id = await self._to_rewind(given.prompt) or self.last_session_id
+            session_id = session_id or next(stored, None)
         if session_id is not None:
             if session := self._app.sessions.get(session_id):
                 return session
@@ -93,6 +94,17 @@ class Prompts:
         session = await self._app.open(opening, lambda _: client, session_id)
         self._own[session.id] = progress
         return session
+
+    async def _to_rewind(self, command: str) -> str | None:
+        """Each code action has its own session, so /undo goes back through them, and /redo on."""
+        sessions = [session for key in self._own if (session := self._app.sessions.get(key))]
+        for session in reversed(sessions) if command.strip() == "/undo" else ():
+            if any(turn.paths for turn in await session.rewinder.turns()):
+                return session.id
+        for session in sessions if command.strip() == "/redo" else ():
+            if await session.rewinder.redoable():
+                return session.id
+        return None
 
     def _folders(self) -> list[Path]:
         workspace = self._peer.workspace
@@ -122,7 +134,7 @@ class Prompts:
             raise ConfigError(str(error)) from None
         session.has_shown(path, document)
         buffer = self._documents.get(given.uri)
-        places = self._documents.positions(buffer.text if buffer else document.text)
+        places = self._peer.positions(buffer.text if buffer else document.text)
         if span is None:
             fits = len(document.text) <= _WHOLE_CHARS
             return [Resource(given.uri, name, document.text if fits else None)]
@@ -149,6 +161,6 @@ class Prompts:
         """Each code action has its own session. A closed one opens again when it is named."""
         for session_id in list(self._own)[:-_KEPT_OPEN]:
             session = self._app.sessions.get(session_id)
-            if not session or not (session.is_busy or await session.review.hunks()):
+            if not session or not (session.is_busy or any((await session.review.hunks()).values())):
                 self._own.pop(session_id, None)
                 await self._app.close(session_id)

@@ -10,6 +10,7 @@ from marline.app.application import Application
 from marline.domain.errors import ConfigError
 from marline.permissions.sensitive import is_secret
 
+from ..uris import named_path
 from .actions import EXPLAIN, PROMPT, as_action, prompting_actions
 from .documents import Documents
 from .peer import Peer, Send
@@ -93,12 +94,11 @@ class Server:
         actions = await self._reviewing.actions(params)
         buffer = self._documents.get(params.text_document.uri)
         # A comment or a diagnostic would carry the text of a secrets file into the prompt.
-        if buffer and not is_secret(buffer.path):
-            actions += prompting_actions(params, self._documents.positions(buffer.text))
-        if last := self._prompts.last_session_id:
-            actions.append(
-                as_action("undo the last turn", PROMPT, {"prompt": "/undo", "sessionId": last})
-            )
+        names = [buffer.path, named_path(buffer.uri) or buffer.path] if buffer else []
+        if buffer and not any(map(is_secret, names)):
+            actions += prompting_actions(params, self._peer.positions(buffer.text))
+        if self._prompts.last_session_id:
+            actions.append(as_action("undo the last turn", PROMPT, {"prompt": "/undo"}))
         wanted = params.context.only
         return [a for a in actions if not wanted or a.kind in wanted]
 
