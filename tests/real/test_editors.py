@@ -99,7 +99,9 @@ def test_neovim_ends_up_with_the_text_that_was_written(file, model):
             new.insert(
                 seeded.choice([len(new), seeded.randint(0, len(new))]), seeded.choice(["", "new é"])
             )
-        (file.parent / f"f{number}").write_bytes("".join(line + end for line in old).encode())
+        (file.parent / f"f{number}").write_bytes(
+            (end.join(old) + end * (number % 3 > 0 or not old[-1])).encode()
+        )
         wanted[f"f{number}"] = new
     model.replies([step for name in wanted for step in read(name)])
     model.replies(

@@ -14,6 +14,7 @@ from marline.workspace.disk import Outdated
 from marline.workspace.lines import gist, is_open, terminated
 
 from .peer import Peer
+from .positions import Positions
 
 _ANSWER_SECONDS = 30
 _ARRIVAL_SECONDS = 10  # Neovim may hold its changes back until the typing pauses
@@ -22,7 +23,12 @@ _NEXT_REPORT_SECONDS = 0.5
 
 async def apply_edit(peer: Peer, buffers: Buffers, buffer: Buffer, version: int, text: str) -> None:
     before, name = buffer.text, buffer.path.name
-    changes = await anyio.to_thread.run_sync(_text_edits, peer, before, text)
+    old, new = before, text
+    if peer.client_name == "Neovim":
+        # A last line end is no part of its buffer, and an edit with one adds a blank line.
+        new = _without_last_end(text)
+        old, text = (before, new) if is_open(before) else (_without_last_end(before), text)
+    changes = await anyio.to_thread.run_sync(_text_edits, peer.positions(old), new)
 
     def has_changed(since: int) -> Callable[[], bool]:
         return lambda: buffer.version != since or buffers.get(buffer.path) is not buffer
@@ -69,13 +75,12 @@ async def _ask(peer: Peer, uri: str, version: int, changes: list[types.TextEdit]
     raise Unconfirmed("The editor did not answer, and may yet make the edit. Read the file again.")
 
 
-def _text_edits(peer: Peer, before: str, after: str) -> list[types.TextEdit]:
-    if peer.client_name == "Neovim" and not is_open(before):
-        # Its last line end is no part of the buffer, and an edit beyond it adds a blank line.
-        end = "\r\n" if before.count("\r\n") == before.count("\n") else "\n"
-        before, after = before.removesuffix(end), after.removesuffix(end)
-    places = peer.positions(before)
-    return [types.TextEdit(places.range(e.start, e.end), e.text) for e in edits(before, after)]
+def _text_edits(places: Positions, after: str) -> list[types.TextEdit]:
+    return [types.TextEdit(places.range(e.start, e.end), e.text) for e in edits(places.text, after)]
+
+
+def _without_last_end(text: str) -> str:
+    return text.removesuffix("\r\n" if 0 < text.count("\r\n") == text.count("\n") else "\n")
 
 
 def _has_arrived(before: str, wanted: str, now: str) -> bool:
