@@ -135,3 +135,12 @@ def test_a_rejection_gives_the_very_bytes_back(daemon, model, workspace, data):
     daemon.prompt()
     daemon.ask("review/resolve", verdict="reject")
     assert (workspace / "a").read_bytes() == data
+
+
+def test_typing_over_the_lines_around_a_removal_does_not_lose_it():
+    weave = Weave()
+    weave.follow("a\nold\n")
+    weave.add("a\nb\nnew\n", "turn")
+    weave.follow("A\nB\nnew\n")
+    weave.reject(list(weave.turns))
+    assert weave.text == "A\nB\nold\n"

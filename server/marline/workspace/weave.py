@@ -148,7 +148,6 @@ def _typed_over(region: list[Line], new: Sequence[str]) -> list[Line]:
             for line in back:
                 line.removed = None
             return unseen
-    seen = [number for number, line in enumerate(region) if not line.removed]
-    # A removal in the midst of what was typed over has lost its place.
-    before, behind = (region[: seen[0]], region[seen[-1] + 1 :]) if seen else ([], region)
-    return before + [Line(text) for text in new] + behind
+    # What was removed stays with the lines that took its place, which come after it.
+    first = next((number for number, line in enumerate(region) if not line.removed), 0)
+    return unseen[:first] + [Line(text) for text in new] + unseen[first:]
