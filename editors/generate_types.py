@@ -75,7 +75,9 @@ def _reference() -> Iterator[str]:
         yield f"| `{name}` | `{features[feature]}` | {sender} | `{_named(params)}` | {answer} |"
     yield "\n| type | fields | |\n| --- | --- | --- |"
     for struct in _STRUCTS:
-        fields = ", ".join(f"`{_field(f)}: {_ts_type(f.type)}`" for f in struct.fields)
+        fields = ", ".join(
+            f"`{_field(f)}: {_ts_type(f.type)}`" for f in struct.fields if f.name != "meta"
+        )
         shown = fields.replace("|", "\\|")
         yield f"| `{struct.cls.__name__}` | {shown} | {_doc(struct)} |"
 

@@ -44,7 +44,7 @@ def test_edits_give_the_other_text_and_part_no_line_end(before, wanted):
 )
 def test_what_merges_and_what_does_not(base, users, ours, merged):
     result = merge(*(text.replace("|", "\n") for text in (base, users, ours)))
-    assert (result.text.replace("\n", "|"), result.has_conflicts) == (merged or users, not merged)
+    assert result == (merged and merged.replace("|", "\n"))
 
 
 def test_a_large_file_with_changes_all_over_merges():
@@ -53,7 +53,7 @@ def test_a_large_file_with_changes_all_over_merges():
             f"{n} {user * (n % 7 == 0)}\n}}\n{agent * (n % 5 == 0)}x{n}\n" for n in range(20_000)
         )
 
-    assert merge(text("", ""), text("u", ""), text("", "o")).text == text("u", "o")
+    assert merge(text("", ""), text("u", ""), text("", "o")) == text("u", "o")
 
 
 @pytest.fixture

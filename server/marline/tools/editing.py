@@ -124,9 +124,9 @@ class WriteFile(_Editing[WriteArguments]):
         merged = await anyio.to_thread.run_sync(
             merge, base, before.text, content, abandon_on_cancel=True
         )
-        if merged.has_conflicts:
+        if merged is None:
             raise await self.conflict(path, base, before)
-        return Draft(before, merged.text, f"Replaced {name} {size}.{_MERGED}", content)
+        return Draft(before, merged, f"Replaced {name} {size}.{_MERGED}", content)
 
     def leaves_it_known(self, path: Path) -> bool:
         return True
@@ -171,9 +171,9 @@ class EditFile(_Editing[EditArguments]):
         merged = await anyio.to_thread.run_sync(
             merge, base, before.text, own, abandon_on_cancel=True
         )
-        if merged.has_conflicts:
+        if merged is None:
             raise await self.conflict(path, base, before)
-        return Draft(before, merged.text, report + _MERGED, own)
+        return Draft(before, merged, report + _MERGED, own)
 
     def leaves_it_known(self, path: Path) -> bool:
         return self.seen.knows_whole(path)

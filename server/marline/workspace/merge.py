@@ -1,8 +1,7 @@
-"""The three-way merge. Where the two sides clash, the user's stays."""
+"""The three-way merge. It is all or nothing: half of a moved line is a lost line."""
 
 import bisect
 from difflib import SequenceMatcher
-from typing import NamedTuple
 
 from .diffs import Edit, Splice, edits
 from .lines import is_open, terminated, with_ends_of
@@ -11,22 +10,17 @@ _ALIKE = 0.7
 _COMPARED_CHARS = 1000
 
 
-class Merged(NamedTuple):
-    text: str
-    has_conflicts: bool = False  # then the text has only those of our changes that fit
-
-
-def merge(base: str, users: str, ours: str, is_undo: bool = False) -> Merged:
+def merge(base: str, users: str, ours: str, is_undo: bool = False) -> str | None:
     """Carry the changes from `base` to `ours` over to `users`, whose line ends are kept.
 
-    In an undo, the user may already have brought lines back, and changed them.
+    None if the two clash. In an undo, the user may already have brought lines back, and changed them.
     """
     if users == base:
-        return Merged(ours)
+        return ours
     common = terminated(base)
     theirs = edits(common, terminated(users))
     ends = [edit.lines.last for edit in theirs]
-    taken, absorbed, has_conflicts = [], set(), False
+    taken, absorbed = [], set()
     for edit in edits(common, terminated(ours)):
         start = stop = bisect.bisect_left(ends, edit.lines.first)
         while stop < len(theirs) and theirs[stop].lines.first <= edit.lines.last:
@@ -36,15 +30,14 @@ def merge(base: str, users: str, ours: str, is_undo: bool = False) -> Merged:
             continue
         parts = {n for n in near if _is_part(theirs[n].lines, edit.lines)}
         if any(_clash(edit, theirs[n], is_undo) for n in near if n not in parts):
-            has_conflicts = True
-        else:
-            taken.append(edit)
-            absorbed |= parts
+            return None
+        taken.append(edit)
+        absorbed |= parts
     text = _applied(common, [edit for n, edit in enumerate(theirs) if n not in absorbed] + taken)
     # Editors add a last line end by themselves, so that is merged apart from the last line.
     ends_as_theirs = ends[-1:] == [common.count("\n")] or is_open(users) != is_open(base)
     decides = users if ends_as_theirs else ours
-    return Merged(with_ends_of(users, text.removesuffix("\n" * is_open(decides))), has_conflicts)
+    return with_ends_of(users, text.removesuffix("\n" * is_open(decides)))
 
 
 def _is_part(added: Splice, other: Splice) -> bool:

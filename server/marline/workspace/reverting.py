@@ -26,7 +26,7 @@ Record = Callable[[Change], AbstractAsyncContextManager[object]]
 
 
 async def revert(files: Files, change: Change, record: Record, on_disk: bool = False) -> bool:
-    """False if some or all of it had to stay, because others have changed the same place.
+    """False if it had to stay, because others have changed the same place.
 
     With `on_disk` the editor is passed by. Raises ToolError or OSError if it cannot be done.
     """
@@ -55,7 +55,7 @@ async def _document_for(
     document = None if on_disk else await files.find(change.path)
     if document and change.kind == "command":
         merged = await anyio.to_thread.run_sync(merge, after, document.text, before)
-        if not document.unsaved or gist(merged.text) == gist(document.text):
+        if not document.unsaved or (merged is not None and gist(merged) == gist(document.text)):
             document = None
     return document or await files.saved(change.path)
 
@@ -77,15 +77,15 @@ async def _merge_back(
     after: str,
     record: Record,
 ) -> bool:
-    is_whole = True
+    fits = True
 
     async def drafted() -> Draft:
-        nonlocal is_whole
+        nonlocal fits
         if not (document := await find()):
             raise await files.not_found(change.path)
         merged = await anyio.to_thread.run_sync(merge, after, document.text, before, True)
-        is_whole = not merged.has_conflicts
-        return Draft(document, merged.text)
+        fits = merged is not None
+        return Draft(document, document.text if merged is None else merged)
 
     @contextlib.asynccontextmanager
     async def recording(draft: Draft) -> AsyncIterator[None]:
@@ -94,7 +94,7 @@ async def _merge_back(
             yield
 
     await files.rewrite(change.path, drafted, recording)
-    return is_whole
+    return fits
 
 
 async def _put_back(files: Files, change: Change, record: Record) -> bool:

@@ -1,7 +1,6 @@
 """The requests and notifications of the `_marline` extension about the workspace."""
 
 import contextlib
-import logging
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from importlib import import_module
@@ -11,9 +10,9 @@ import anyio
 import anyio.to_thread
 
 from marline.app.application import Application
+from marline.app.reviews import Hunks, follow_reviews
 from marline.app.rewinding import Report
 from marline.app.session import Session
-from marline.domain.errors import MarlineError
 from marline.workspace.diagnostics import Problem
 from marline_protocol import extension
 from marline_protocol.connection import Connection
@@ -27,9 +26,6 @@ if TYPE_CHECKING:
 On = Callable[[str, Any, Callable[[Any], Awaitable[Any]]], None]
 
 _SAVE_SECONDS = 10  # the editor may format first, or ask its user
-_GATHER_SECONDS = 0.05
-
-log = logging.getLogger(__name__)
 
 
 class LiveWorkspace:
@@ -60,7 +56,7 @@ class LiveWorkspace:
             live.buffers.save, live.buffers.reload = self._save, self._reload
         if features.review and not self._is_publishing:
             self._is_publishing = True
-            self._app.background.start(self._publish_reviews)
+            self._app.background.start(follow_reviews, self._app, self._publish_review)
 
     async def _pass_to_lsp(self, message: dict[str, Any]) -> None:
         """Once it is loaded nothing here waits, so a change is in before the prompt after it."""
@@ -99,30 +95,17 @@ class LiveWorkspace:
         self._connection.post(extension.RELOAD.name, extension.Documents([*uris]))
 
     async def _list_hunks(self, request: extension.SessionRequest) -> extension.Review:
-        return await _review_of(self._app.session(request.session_id), afresh=True)
+        session = self._app.session(request.session_id)
+        return _review_of(session, await session.review.hunks(afresh=True))
 
     async def _resolve(self, given: extension.Verdict) -> extension.Review:
         session = self._app.session(given.session_id)
         path = None if given.uri is None else session.gate.roots.cwd / document_path(given.uri)
         await session.review.resolve(given.verdict == "keep", given.hunk_id, path, given.turn_id)
-        return await _review_of(session)
+        return _review_of(session, await session.review.hunks())
 
-    async def _publish_reviews(self) -> None:
-        published: dict[Session, list[extension.Hunk]] = {}
-        count = -1
-        while True:
-            await self._app.live.changed.after(count)
-            await anyio.sleep(_GATHER_SECONDS)
-            count, earlier, published = self._app.live.changed.count, published, {}
-            for session in list(self._app.sessions.values()):
-                try:
-                    review = await _review_of(session)
-                except MarlineError as error:
-                    log.warning("No review of %s: %s", session.id, error)
-                    continue
-                published[session] = review.hunks
-                if review.hunks != earlier.get(session, []):
-                    await self._connection.notify(extension.REVIEW_CHANGED.name, review)
+    async def _publish_review(self, session: Session, hunks: Hunks) -> None:
+        await self._connection.notify(extension.REVIEW_CHANGED.name, _review_of(session, hunks))
 
     async def _list_turns(self, request: extension.SessionRequest) -> extension.Turns:
         session = self._app.session(request.session_id)
@@ -144,12 +127,12 @@ class LiveWorkspace:
         return await _restored(session, session.rewinder.redo)
 
 
-async def _review_of(session: Session, afresh: bool = False) -> extension.Review:
+def _review_of(session: Session, by_path: Hunks) -> extension.Review:
     hunks = [
         extension.Hunk(
             h.id, h.turn, uri_of(path, session.files), h.first, h.last, h.old_text, h.new_text
         )
-        for path, found in (await session.review.hunks(afresh=afresh)).items()
+        for path, found in by_path.items()
         for h in found
     ]
     return extension.Review(session.id, hunks)

@@ -74,6 +74,20 @@ class Peer(LanguageServer):
 
         self.feature(method, options)(served)
 
+    def start(self, work: Callable[[], Awaitable[None]]) -> anyio.CancelScope:
+        """In a task of the app's, which ends with the language server."""
+        self._work.add(scope := anyio.CancelScope())
+
+        async def run() -> None:
+            try:
+                with scope:
+                    await work()
+            finally:
+                self._work.discard(scope)
+
+        self._background.start(run)
+        return scope
+
     def receive(self, frame: Any) -> None:
         if isinstance(frame, BadFrame):
             if not frame.is_response:
@@ -120,16 +134,15 @@ class Peer(LanguageServer):
             log.info("Ignored the LSP notification %s: %s", frame["method"], error)
 
     async def _owned(self, work: Callable[[], Awaitable[T]]) -> T:
-        """pygls cancels in a way that pierces shields, so the work is in a task of the app's."""
-        scope, done = anyio.CancelScope(), anyio.Event()
+        """pygls cancels in a way that pierces shields, so the work is in another task."""
+        done = anyio.Event()
         results: list[T] = []
         failure = JsonRpcException("The request was cancelled.", Code.CANCELLED)
 
         async def run() -> None:
             nonlocal failure
             try:
-                with scope:
-                    results.append(await work())
+                results.append(await work())
             except MarlineError as error:
                 is_theirs = isinstance(error, ConfigError)
                 failure = JsonRpcException(
@@ -139,11 +152,9 @@ class Peer(LanguageServer):
                 log.exception("An LSP request failed")
                 failure = JsonRpcException(f"It failed with {error!r}.", Code.INTERNAL_ERROR)
             finally:
-                self._work.discard(scope)
                 done.set()
 
-        self._work.add(scope)
-        self._background.start(run)
+        scope = self.start(run)
         try:
             await done.wait()
         finally:

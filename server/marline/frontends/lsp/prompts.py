@@ -49,7 +49,7 @@ class Prompts:
         self._app = app
         self._peer = peer
         self._documents = documents
-        self._own: dict[str, Progress] = {}  # the sessions that were opened here, oldest first
+        self._opened: dict[Session, Progress] = {}
 
     async def run(
         self, given: PromptArguments, token: types.ProgressToken | None
@@ -57,25 +57,31 @@ class Prompts:
         if not given.prompt.strip():
             raise ConfigError("The prompt is empty.")
         session = await self._session_for(given)
-        progress = self._own.get(session.id) or Progress(self._peer)
+        progress = self._opened.get(session) or Progress(self._peer)
         parts = [Text(given.prompt), *await self._attached(session, given)]
         self.last_session_id = session.id
         async with progress.shown(given.prompt, token):
             outcome = await session.prompt(parts)
         text = "\n\n".join(filter(None, [outcome.text, outcome.message]))
-        if text and session.id in self._own:  # editors throw the result of a code action away
+        if text and session in self._opened:  # editors throw the result of a code action away
             self._peer.tell(text)
         await self._close_oldest()
         return {"sessionId": session.id, "stopReason": outcome.stop_reason, "text": text}
 
     def cancel(self, params: types.WorkDoneProgressCancelParams) -> None:
-        for session_id, progress in self._own.items():
-            if params.token in progress.tokens and (session := self._app.sessions.get(session_id)):
+        for session, progress in self._opened.items():
+            if params.token in progress.tokens:
                 session.cancel()
 
     def close_all(self) -> None:
-        while self._own:
-            self._app.background.start(self._app.close, self._own.popitem()[0])
+        for session in self._own_sessions():
+            self._app.background.start(self._app.close, session.id)
+        self._opened.clear()
+
+    def _own_sessions(self) -> list[Session]:
+        """Those that were opened here, oldest first, unless they were closed or ACP took them."""
+        self._opened = {s: p for s, p in self._opened.items() if self._app.sessions.get(s.id) is s}
+        return list(self._opened)
 
     async def _session_for(self, given: PromptArguments) -> Session:
         """A slash command, such as /undo, is about the last session unless it names one."""
@@ -92,12 +98,12 @@ class Prompts:
         progress = Progress(self._peer)
         opening, client = Opening(cwd, others, self.flags), Client(progress.emit, progress.ask)
         session = await self._app.open(opening, lambda _: client, session_id)
-        self._own[session.id] = progress
+        self._opened[session] = progress
         return session
 
     async def _to_rewind(self, command: str) -> str | None:
         """Each code action has its own session, so /undo goes back through them, and /redo on."""
-        sessions = [session for key in self._own if (session := self._app.sessions.get(key))]
+        sessions = self._own_sessions()
         for session in reversed(sessions) if command.strip() == "/undo" else ():
             if any(turn.paths for turn in await session.rewinder.turns()):
                 return session.id
@@ -159,8 +165,6 @@ class Prompts:
 
     async def _close_oldest(self) -> None:
         """Each code action has its own session. A closed one opens again when it is named."""
-        for session_id in list(self._own)[:-_KEPT_OPEN]:
-            session = self._app.sessions.get(session_id)
-            if not session or not (session.is_busy or any((await session.review.hunks()).values())):
-                self._own.pop(session_id, None)
-                await self._app.close(session_id)
+        for session in self._own_sessions()[:-_KEPT_OPEN]:
+            if not (any((await session.review.hunks()).values()) or session.is_busy):
+                await self._app.close(session.id)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-import anyio
 import msgspec
 from lsprotocol import types
 
 from marline.app.application import Application
+from marline.app.reviews import Hunks, follow_reviews
 from marline.app.session import Session
 from marline.workspace.weave import Hunk
 
@@ -19,7 +19,6 @@ KEEP = "marline.keep"
 REJECT = "marline.reject"
 
 _VERBS = {"keep": KEEP, "reject": REJECT}
-_GATHER_SECONDS = 0.1
 
 
 class VerdictArguments(msgspec.Struct, rename="camel"):
@@ -56,18 +55,10 @@ class Reviewing:
         return [a for session, hunks in found for a in _actions(session, hunks, uri, params.range)]
 
     async def keep_lenses_fresh(self) -> None:
-        """An editor asks again after typing by itself, but not after a verdict."""
-        changed, shown, count = self._app.live.changed, set[str](), 0
-        while not self._peer.has_exited:
-            await changed.after(count)
-            await anyio.sleep(_GATHER_SECONDS)
-            count, earlier, shown = changed.count, shown, set()
-            for session in list(self._app.sessions.values()):
-                shown |= {
-                    hunk.id for hunks in (await session.review.hunks()).values() for hunk in hunks
-                }
-            if shown != earlier and not self._peer.has_exited:
-                self._peer.workspace_code_lens_refresh(None)
+        async def refresh(session: Session, hunks: Hunks) -> None:
+            self._peer.workspace_code_lens_refresh(None)
+
+        await follow_reviews(self._app, refresh)
 
     async def _in(self, uri: str) -> list[tuple[Session, list[Hunk]]]:
         path = path_of(uri)

@@ -22,7 +22,6 @@ T = TypeVar("T")
 
 class Server:
     def __init__(self, app: Application, send: Send) -> None:
-        self._app = app
         self._peer = peer = Peer(send, app.background)
         self._documents = Documents(peer, app.live.buffers)
         self._prompts = Prompts(app, peer, self._documents)
@@ -68,7 +67,7 @@ class Server:
         self._peer.client_name = params.client_info.name if params.client_info else ""
         workspace = params.capabilities.workspace
         if workspace and workspace.code_lens and workspace.code_lens.refresh_support:
-            self._app.background.start(self._reviewing.keep_lenses_fresh)
+            self._peer.start(self._reviewing.keep_lenses_fresh)
 
     async def _execute(self, params: types.ExecuteCommandParams) -> Any:
         if params.command not in self._commands:
