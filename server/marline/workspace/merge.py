@@ -13,7 +13,7 @@ _COMPARED_CHARS = 1000
 def merge(base: str, users: str, ours: str, is_undo: bool = False) -> str | None:
     """Carry the changes from `base` to `ours` over to `users`, whose line ends are kept.
 
-    None if the two clash. In an undo, the user may already have brought lines back, and changed them.
+    None if the two clash. In an undo, the user may have brought lines back and changed them.
     """
     if users == base:
         return ours
