@@ -119,14 +119,16 @@ def test_what_the_editor_or_another_session_saves_during_a_command_is_not_the_co
     daemon = plugin()
     daemon.editor.open("a", "typed\n")
     model.replies(
-        shell("touch made; echo $$ > ../pid; until [ -e other ]; do sleep 0.02; done"),
+        shell("touch made; echo $$ > ../pid; until [ -e ../end ]; do sleep 0.02; done"),
         write("other", "x"),
     )
     first, turn = daemon.session, daemon.begin()
     pid_in(tmp_path / "pid")
     daemon.editor.save("a")
     daemon.new_session()
-    daemon.prompt(), daemon.result(turn)
+    daemon.prompt()
+    (tmp_path / "end").touch()
+    daemon.result(turn)
     daemon.session = first
     daemon.say("/undo")
     assert sorted(tree(workspace)) == ["a", "other"] and (workspace / "a").read_text() == "typed\n"

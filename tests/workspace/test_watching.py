@@ -1,3 +1,4 @@
+import contextlib
 from pathlib import Path
 
 import anyio
@@ -53,7 +54,10 @@ def test_a_branch_switch_is_one_short_note(model, workspace):
 
 
 def watched_inodes(pid):
-    infos = (file.read_text() for file in Path(f"/proc/{pid}/fdinfo").iterdir() if file.exists())
+    infos = []
+    for file in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(OSError):  # it may be closed by now
+            infos.append(file.read_text())
     words = (word for info in infos if "inotify" in info for word in info.split())
     return {int(word[4:], 16) for word in words if word.startswith("ino:") and word[4:]}
 
