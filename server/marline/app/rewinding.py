@@ -77,8 +77,7 @@ class Rewinder:
     review: Review
 
     async def turns(self) -> list[Turn]:
-        prompts = await anyio.to_thread.run_sync(lambda: _prompts(self.log.read()))
-        turns = {prompt.id: Turn(prompt, []) for prompt in prompts}
+        turns = {prompt.id: Turn(prompt, []) for prompt in await self._read_prompts()}
         for listed in await stored(self.journal.store.in_force):
             if listed.turn in turns and listed.kind != "gap":
                 turns[listed.turn].paths.append(listed.path)
@@ -89,7 +88,7 @@ class Rewinder:
 
     async def rewind(self, prompt_id: str | None, files: bool, conversation: bool) -> Report:
         """To just before that prompt, or else the last."""
-        prompts = [turn.prompt for turn in await self.turns()]
+        prompts = await self._read_prompts()
         ids = [prompt.id for prompt in prompts]
         if not (files or conversation):
             raise ConfigError("A rewind needs the files, the conversation or both.")
@@ -100,7 +99,7 @@ class Rewinder:
         start = ids.index(prompt_id or ids[-1])
         rewind = Rewind(new_id(), ids[start], files, conversation)
         # With the turns whose conversation alone is gone.
-        every = await anyio.to_thread.run_sync(lambda: _prompts(self.log.read(undone_too=True)))
+        every = await self._read_prompts(undone_too=True)
         taken = {prompt.id for prompt in every[every.index(prompts[start]) :]}
         changes = [c for c in await stored(self.journal.store.in_force) if c.turn in taken]
         report = Report(rewind, prompts[start], is_redo=False)
@@ -128,13 +127,18 @@ class Rewinder:
 
         with anyio.CancelScope(shield=True):
             self.log.append(None, Redo(rewind.id))
-            prompt = next(t.prompt for t in await self.turns() if t.prompt.id == rewind.prompt_id)
+            prompt = next(p for p in await self._read_prompts() if p.id == rewind.prompt_id)
             report, store = Report(rewind, prompt, is_redo=True), self.journal.store
             changes = [c for c in await stored(store.in_force) if c.turn == rewind.id]
             await self._revert(changes, record, report)
             await stored(store.forget_rewind, rewind.id)
             await self._tell_model(report, changes)
         return report
+
+    async def _read_prompts(self, undone_too: bool = False) -> list[UserMessage]:
+        return await anyio.to_thread.run_sync(
+            lambda: _prompts(self.log.read(undone_too=undone_too))
+        )
 
     async def _revert(self, changes: list[Listed], record: RecordChange, report: Report) -> None:
         store = self.journal.store

@@ -169,7 +169,7 @@ class Files:
         data, home = self._encoded(path, text, before), before.home if before else "client"
         buffer = self._buffers.get(path)
         if before and home == "buffer":
-            await self._write_buffer(path, buffer, text, before)
+            await self._write_buffer(path, buffer, text, data, before)
         elif path.name.startswith(UNTITLED):
             raise ToolError(f"The editor has no document {path.name}. Nothing was written.")
         elif self._editor.write and home == "client":
@@ -184,13 +184,13 @@ class Files:
             await self._write_disk(path, data, before)
 
     async def _write_buffer(
-        self, path: Path, buffer: Buffer | None, text: str, before: Document
+        self, path: Path, buffer: Buffer | None, text: str, data: bytes, before: Document
     ) -> None:
         if not (buffer and self._buffers.apply) or buffer.version != before.version:
             raise disk.Outdated
         is_behind = gist(buffer.text) != gist(before.text)
         if is_behind and gist(buffer.text) == gist(text):
-            return await self._write_disk(path, self._encoded(path, text, before), before)
+            return await self._write_disk(path, data, before)
         self._edited[path] = None
         await self._buffers.apply(
             buffer, before.version, with_ends_of(buffer.text, text) if is_behind else text

@@ -54,8 +54,10 @@ async def _document_for(
     """A command's change is on disk, unless an unsaved buffer has taken it in."""
     document = None if on_disk else await files.find(change.path)
     if document and change.kind == "command":
+        if not document.unsaved:
+            return await files.saved(change.path)
         merged = await anyio.to_thread.run_sync(merge, after, document.text, before)
-        if not document.unsaved or (merged is not None and gist(merged) == gist(document.text)):
+        if merged is not None and gist(merged) == gist(document.text):
             document = None
     return document or await files.saved(change.path)
 
