@@ -23,6 +23,7 @@ from marline.store.ledger import Ledger
 from marline.store.sessions import SessionStore
 from marline.workspace.live import Live
 
+from .indexing import Indexes
 from .replay import Restored, close_what_was_open, restore
 from .session import Client, Opening, Session
 
@@ -36,6 +37,7 @@ class Application:
         self.models = Models(self.background)
         self.tokenizers = Tokenizers(self.background)
         self.live = Live(self.background)
+        self.indexes = Indexes(self)
         self.sessions: dict[str, Session] = {}
         # Without it, a load right after a close or another load would meet our own file lock.
         self._loading = anyio.Lock(fast_acquire=True)

@@ -90,6 +90,7 @@ class Session:
         self.app = app
         self.settings = loaded.settings
         self.meter = Meter(app.ledger, self.id)
+        self.emit = client.emit
         self._opening = opening
         self._client = client
         self._log = log
@@ -233,7 +234,7 @@ class Session:
                 self.set_mode,
             ),
             settings.fallback_models,
-            self._opening.extensions,
+            self._opening.extensions + app.indexes.extensions(self),
         )
         model = app.models.for_session(self.model_id, settings)
         return wiring.agent(self._history, self._seen, model)

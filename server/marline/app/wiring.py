@@ -56,6 +56,14 @@ class Extensions:
     conditional: Sequence[Conditional] = ()
     strategy: Callable[[Summariser], Strategy] = CheapestFirst
 
+    def __add__(self, more: "Extensions") -> "Extensions":
+        return replace(
+            self,
+            hooks=(*self.hooks, *more.hooks),
+            tools=(*self.tools, *more.tools),
+            conditional=(*self.conditional, *more.conditional),
+        )
+
 
 @dataclass(frozen=True)
 class Role:

@@ -97,6 +97,14 @@ class HookSettings(Table, frozen=True):
     turn_end: tuple[HookCommand, ...] = ()
 
 
+class RetrievalSettings(Table, frozen=True):
+    enabled: bool = True
+    embedding_model: str | None = (
+        None  # the `semantic` extra's, if it is installed; "none" for none
+    )
+    attach: Annotated[int, Meta(ge=0, le=20)] = 0  # pieces that go with each prompt
+
+
 class Settings(Table, frozen=True):
     model: str | None = None
     mode: Mode = Mode.ASK
@@ -109,5 +117,6 @@ class Settings(Table, frozen=True):
     limits: Limits = Limits()
     permissions: PermissionSettings = PermissionSettings()
     hooks: HookSettings = HookSettings()
+    retrieval: RetrievalSettings = RetrievalSettings()
     providers: dict[str, ProviderSettings] = field(default_factory=dict)
     models: dict[str, ModelSettings] = field(default_factory=dict)

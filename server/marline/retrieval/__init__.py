@@ -1,0 +1,1 @@
+"""The code index: pieces of the workspace, found by words and by meaning."""
