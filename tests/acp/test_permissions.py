@@ -125,3 +125,11 @@ def test_a_link_swapped_during_the_question_is_not_followed(daemon, model, works
     model.replies(call("write_file", path="out/a.txt", content="x"))
     daemon.prompt()
     assert ("link changed" in model.last.results[0], (tmp_path / "a.txt").exists()) == (True, False)
+
+
+def test_the_reason_for_a_rejection_reaches_the_model(daemon, model):
+    reason = {"_meta": {"marline": {"reason": "Use make instead."}}}
+    daemon.serves[ASK] = lambda params: choose("reject_once")(params) | reason
+    model.replies(call("shell", command="touch made"))
+    daemon.prompt()
+    assert model.last.results == ["The user rejected this call.\nThey said: Use make instead."]

@@ -150,6 +150,12 @@ class PromptResponse(Wire):
     stop_reason: StopReason
 
 
+class SteeringResponse(Wire):
+    """To `_session/steering`, which is in no schema and which other agents serve too."""
+
+    outcome: Literal["injected", "promptRequired"]
+
+
 class SetModeRequest(SessionRequest):
     mode_id: str
 

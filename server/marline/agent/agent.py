@@ -1,7 +1,7 @@
 """An agent is the parts that the loop works with. A subagent is another set of them."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from msgspec import Struct
@@ -16,6 +16,7 @@ from marline.tools.bridge import ToolBridge
 
 from .caller import Caller
 from .fallback import Fallbacks
+from .inbox import Inbox
 from .meter import Meter
 
 Guard = Literal["max_rounds", "repetition", "max_cost_usd"]
@@ -34,6 +35,7 @@ class Agent:
     limits: Limits
     max_rounds: int
     remind: Callable[[], Awaitable[None]]  # tells the history what has changed, before each request
+    inbox: Inbox = field(default_factory=Inbox)
 
 
 class Outcome(Struct, frozen=True):

@@ -13,7 +13,7 @@ from marline.agent.agent import Agent, Outcome
 from marline.agent.definitions import load_definitions
 from marline.agent.meter import Meter
 from marline.agent.rounds import close_open_calls, report_usage
-from marline.agent.turn import take_turn
+from marline.agent.turn import steer, take_turn
 from marline.config.load import Loaded, load_settings
 from marline.config.paths import project_root
 from marline.domain.editor import Editor
@@ -132,6 +132,11 @@ class Session:
                 self._turns.discard(turn)
         return Outcome("cancelled")
 
+    async def steer(self, parts: Sequence[UserPart]) -> bool:
+        """Add a message to the running turn. False if it needs a turn of its own."""
+        message = UserMessage(tuple(parts))
+        return not commands.find(message.typed_text) and await steer(self.agent, message)
+
     @property
     def is_busy(self) -> bool:
         return bool(self._turns)
@@ -191,8 +196,7 @@ class Session:
                 text = await command(self)
                 await self._client.emit(TextDelta(new_id(), text))
                 return Outcome("end_turn", text)
-            self._recorder.begin_turn(message.id)
-            outcome = await take_turn(self.agent, message, on_accepted=self._name_after)
+            outcome = await take_turn(self.agent, message, self._accept)
             await self._warn()
             return outcome
         except PromptError as stop:
@@ -239,7 +243,8 @@ class Session:
         model = app.models.for_session(self.model_id, settings)
         return wiring.agent(self._history, self._seen, model)
 
-    async def _name_after(self, message: UserMessage) -> None:
+    async def _accept(self, message: UserMessage) -> None:
+        self._recorder.begin_turn(message.id)
         if self._title is None:
             title = one_line(message.typed_text.strip() or message.text, _TITLE_CHARS) or "An image"
             self.app.store.set_title(self.id, title)

@@ -44,6 +44,7 @@ class Option(Struct, frozen=True):
     id: str
     label: str
     kind: Literal["allow_once", "allow_always", "reject_once", "reject_always"]
+    remark: str = ""  # in an answer: what the user said with it
 
 
 class Question(Struct, frozen=True):

@@ -99,11 +99,10 @@ class Gate:
         )
         if answer is None:
             raise ToolError("The permission question got no answer, so this call did not run.")
-        if answer == _REJECT:
-            raise ToolError(
-                "The user rejected this call.\nDo not try it again in another way; "
-                "go on without it, or ask what they want."
-            )
+        if answer.id == _REJECT.id:
+            advice = "Do not try it again in another way; go on without it, or ask what they want."
+            said = answer.remark and f"They said: {answer.remark}"
+            raise ToolError(f"The user rejected this call.\n{said or advice}")
         if answer.kind == "allow_always":
             for rule in rules:
                 self.stored.add("allow", str(rule))

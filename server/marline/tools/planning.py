@@ -78,6 +78,7 @@ class SubmitPlan(BuiltIn[SubmitArguments]):
                 "Nobody approved the plan. Give it as your answer, and stop.", is_error=True
             )
         if answer.id == Mode.PLAN:
-            return Output("The user did not approve. Ask what should change.", is_error=True)
+            said = f"They said: {answer.remark}" if answer.remark else "Ask what should change."
+            return Output(f"The user did not approve. {said}", is_error=True)
         await self._set_mode(Mode(answer.id))
         return Output(f"The user approved this plan. Carry it out now.\n\n{arguments.plan}")

@@ -63,5 +63,6 @@ def offer(client: Capabilities) -> agent.InitializeResponse:
         session_capabilities=sessions,
         meta={extension.KEY: features},
     )
+    steering = {"steering": {"supported": True}}
     info = agent.Implementation("marline", __version__)
-    return agent.InitializeResponse(PROTOCOL_VERSION, capabilities, methods, info)
+    return agent.InitializeResponse(PROTOCOL_VERSION, capabilities, methods, info, meta=steering)

@@ -22,6 +22,7 @@ from marline.domain.errors import (
     SetupRequired,
 )
 from marline.domain.events import Notice
+from marline.domain.messages import UserPart
 from marline.domain.permissions import Mode
 from marline.store.sessions import iso_time
 from marline.workspace.roots import resolve
@@ -79,6 +80,7 @@ class Server:
         self._on("session/close", agent.SessionRequest, self._close)
         self._on("session/delete", agent.SessionRequest, self._delete)
         self._on("session/prompt", agent.PromptRequest, self._prompt)
+        self._on("_session/steering", agent.PromptRequest, self._steer)
         self._on("session/cancel", agent.SessionRequest, self._cancel)
         self._on("session/set_mode", agent.SetModeRequest, self._set_mode)
         self._on("session/set_config_option", agent.SetConfigOptionRequest, self._set_option)
@@ -179,12 +181,22 @@ class Server:
             await self._close(request)
             self._app.store.delete(request.session_id)
 
-    async def _prompt(self, request: agent.PromptRequest) -> agent.PromptResponse:
+    def _addressed(self, request: agent.PromptRequest) -> tuple[Session, list[UserPart]]:
         session = self._app.session(request.session_id)
         if session.id not in self._shown:
             raise SessionNotFound(session.id, is_stored=True)  # the language server has it
+        policy = session.gate.policy
+        return session, to_parts(request.prompt, lambda path: policy().may_attach(path))
+
+    async def _steer(self, request: agent.PromptRequest) -> agent.SteeringResponse:
+        session, parts = self._addressed(request)
+        return agent.SteeringResponse(
+            "injected" if await session.steer(parts) else "promptRequired"
+        )
+
+    async def _prompt(self, request: agent.PromptRequest) -> agent.PromptResponse:
+        session, parts = self._addressed(request)
         view = self._shown[session.id].view
-        parts = to_parts(request.prompt, lambda path: session.gate.policy().may_attach(path))
         outcome = await session.prompt(parts)
         if outcome.message:
             await view.say(outcome.message)

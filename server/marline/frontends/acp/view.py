@@ -119,7 +119,8 @@ class View:
         except RpcError:
             return None
         chosen = answer.outcome.option_id if answer.outcome.outcome == "selected" else None
-        return next((option for option in question.options if option.id == chosen), None)
+        option = next((option for option in question.options if option.id == chosen), None)
+        return option and msgspec.structs.replace(option, remark=_reason(answer))
 
     async def _stream(self, event: events.TextDelta | events.ReasoningDelta) -> None:
         if self.children.is_folded(event.agent):
@@ -177,3 +178,10 @@ class View:
             await self.send(update, self.children.home(event.agent))
         elif isinstance(event, events.CompactionFinished) and event.status == "completed":
             await self._notice("info", event.text, event.agent)
+
+
+def _reason(answer: client.PermissionResponse) -> str:
+    match answer.meta:
+        case {extension.KEY: {"reason": str(reason)}}:
+            return reason.strip()
+    return ""
