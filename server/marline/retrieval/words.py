@@ -12,7 +12,7 @@ TOKENIZER = "tokenize = 'porter unicode61 remove_diacritics 2'"
 _MAX_TERMS = 48
 _MAX_QUERY_CHARS = 4000
 _HUMPED = re.compile(
-    r"(?<![A-Za-z0-9])[A-Z]*+[a-z0-9]*+(?:[A-Z0-9]|(?<=[A-Z]{2}[a-z]))[A-Za-z0-9]*"
+    r"(?<![A-Za-z0-9])[A-Za-z0-9]*?(?:[a-z][A-Z0-9]|[A-Z][A-Z][a-z]|[0-9][A-Za-z])[A-Za-z0-9]*"
 )
 _PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")  # scripts with no spaces between words
