@@ -84,6 +84,16 @@ def _parser() -> "argparse.ArgumentParser":
     def add(name: str, about: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=about, description=about, allow_abbrev=False)
 
+    def add_actions(
+        command: argparse.ArgumentParser, *names: str
+    ) -> dict[str, argparse.ArgumentParser]:
+        command.add_argument("--json", action="store_true")
+        choices = command.add_subparsers(dest="action")
+        actions = {name: choices.add_parser(name) for name in names}
+        for action in actions.values():
+            action.add_argument("--json", action="store_true", default=argparse.SUPPRESS)
+        return actions
+
     add("acp", "serve the Agent Client Protocol on stdio")
     lsp = add("lsp", "serve the Language Server Protocol on stdio")
     lsp.add_argument("--stdio", action="store_true", help="changes nothing; some clients add it")
@@ -103,17 +113,28 @@ def _parser() -> "argparse.ArgumentParser":
     earlier.add_argument("--resume", metavar="ID", help="go on with this session, in its folder")
 
     sessions = add("sessions", "list, show, export or delete stored sessions")
-    sessions.add_argument("--json", action="store_true")
-    actions = sessions.add_subparsers(dest="action")
-    for name in ("list", "show", "export", "delete"):
-        action = actions.add_parser(name)
-        action.add_argument("--json", action="store_true", default=argparse.SUPPRESS)
-        if name != "list":
-            action.add_argument("id")
+    actions = add_actions(sessions, "list", "show", "export", "delete")
+    for name in ("show", "export", "delete"):
+        actions[name].add_argument("id")
 
     usage = add("usage", "show tokens and cost")
     usage.add_argument("--json", action="store_true")
     usage.add_argument("--session", metavar="ID", help="only this session")
+
+    memory = add("memory", "list or change what is remembered")
+    memory.set_defaults(words=(), scope="user")
+    changes = add_actions(memory, "list", "add", "edit", "forget", "on", "off")
+    changes["add"].add_argument("words", nargs="+", metavar="TEXT")
+    changes["add"].add_argument(
+        "--project",
+        dest="scope",
+        action="store_const",
+        const="project",
+        default="user",
+        help="only for this project",
+    )
+    changes["edit"].add_argument("words", nargs="+", metavar="NUMBER TEXT")
+    changes["forget"].add_argument("words", nargs="+", metavar="NUMBER", help="or all")
 
     add("setup", "choose a model").add_argument("--model", metavar="PROVIDER/NAME")
     add("doctor", "check the installation")

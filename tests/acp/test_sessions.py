@@ -177,8 +177,8 @@ def test_modes_and_the_mode_option_stay_equal(daemon):
 
 def test_commands_are_announced_and_other_slashes_go_to_the_model(daemon, model):
     [update] = until(lambda: daemon.updates("available_commands_update"))
-    for command in update["availableCommands"]:
-        assert daemon.say(f"/{command['name']}")
+    for name in {command["name"] for command in update["availableCommands"]} - {"init"}:
+        assert daemon.say(f"/{name}")
     assert model.requests == []
     daemon.prompt("/usr/bin is missing")
     assert model.last.messages[-1]["content"] == "/usr/bin is missing"

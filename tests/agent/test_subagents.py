@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from marline.agent.definitions import load_definitions
+from marline.domain.events import Notice
 from tests.support.daemon import choose
 from tests.support.engine import take_turn
 from tests.support.model_server import Hold, call, refuse, say, think
@@ -128,8 +128,9 @@ def test_a_broken_definition_is_named_and_the_rest_load(env, workspace, define, 
         define(text, name)
     (tmp_path / "private").write_text("secret")
     (workspace / ".marline/agents/link.md").symlink_to(tmp_path / "private")
-    definitions, warnings = load_definitions(workspace)
-    assert list(definitions) == ["general", "explore", "plain"]
+    chat = take_turn(workspace)
+    warnings = [notice.text for notice in chat.seen(Notice)]
+    assert list(chat.session.knowledge.definitions) == ["general", "explore", "plain"]
     assert all(f"/{name}.md" in "".join(warnings) for name in [*broken, "link"])
 
 

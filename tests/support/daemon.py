@@ -69,6 +69,15 @@ class Daemon(Child):
     def text(self, kind="agent_message_chunk", session=None):
         return "".join(u["content"].get("text", "") for u in self.updates(kind, session=session))
 
+    def notices(self):
+        return "\n".join(update["title"] for update in self.updates("notice"))
+
+    def commands(self):
+        return {
+            c["name"]: c
+            for c in self.wait_for("available_commands_update")[-1]["availableCommands"]
+        }
+
     def calls(self, session=None):
         """Each tool call as it stands after all its updates."""
         merged = defaultdict(dict)

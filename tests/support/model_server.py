@@ -105,6 +105,10 @@ class Request:
         return self.text.startswith("You summarise")
 
     @property
+    def is_extraction(self):
+        return self.text.startswith("You keep the long-term memory")
+
+    @property
     def is_subagent(self):
         return "You are a subagent" in self.messages[0]["content"]
 
@@ -158,6 +162,7 @@ class ModelServer(ThreadingHTTPServer):
         self.queue = []
         self.script = say("Done.")
         self.summary = say("A summary.")
+        self.extraction = say("{}")
         self.pages = {"/v1/models": {"data": [{"id": "scripted"}]}}
         self.window = None
         self.overflow = lambda request: refuse(
@@ -177,7 +182,7 @@ class ModelServer(ThreadingHTTPServer):
 
     @property
     def last(self):
-        return self.requests[-1]
+        return next(r for r in reversed(self.requests) if not getattr(r, "is_extraction", False))
 
     def answer(self, request):
         with self._lock:
@@ -190,6 +195,8 @@ class ModelServer(ThreadingHTTPServer):
                 return self.overflow(request)
             if request.is_summary:
                 reply = self.summary
+            elif request.is_extraction:
+                reply = self.extraction
             else:
                 reply = self.queue.pop(0) if self.queue else self.script
         return reply(request) if callable(reply) else reply

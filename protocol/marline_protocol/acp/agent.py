@@ -54,6 +54,7 @@ class AuthMethod(Wire):
 class AgentCapabilities(Wire):
     load_session: bool
     prompt_capabilities: dict[str, bool]
+    mcp_capabilities: dict[str, bool]
     session_capabilities: dict[str, Gate]
 
 

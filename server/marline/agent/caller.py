@@ -13,7 +13,7 @@ from marline.config.settings import Limits
 from marline.domain.capabilities import CanConstrainGeneration
 from marline.domain.chat import ChatRequest, Final, Finish, Piece
 from marline.domain.errors import CompletionError, ConfigError, ErrorKind
-from marline.domain.events import Emit, Event, Retrying
+from marline.domain.events import Emit, Retrying, unheard
 from marline.domain.messages import Headline, Reply
 from marline.domain.usage import Purpose, Usage
 from marline.providers.model import Model
@@ -75,11 +75,10 @@ class Caller:
                 await anyio.sleep(seconds)
         raise AssertionError
 
-    async def summarise(self, model: Model, request: ChatRequest) -> tuple[str, Finish]:
+    async def aside(
+        self, model: Model, request: ChatRequest, purpose: Purpose
+    ) -> tuple[str, Finish]:
         """A call whose reply is not shown. It has a fallback, so it is not tried for long."""
-
-        async def unseen(event: Event) -> None:
-            pass
 
         def untitled(name: str, given: dict[str, Any]) -> Headline:
             return Headline(name, "other")
@@ -87,8 +86,8 @@ class Caller:
         done = await self.call(
             model,
             structs.replace(request, max_tokens=model.max_tokens, extra=model.extra),
-            "compaction",
-            lambda: ReplyBuilder(model.id, unseen, untitled),
+            purpose,
+            lambda: ReplyBuilder(model.id, unheard, untitled),
             limits=structs.replace(self.limits, retries=min(self.limits.retries, 1)),
         )
         return done.reply.text, done.finish

@@ -1,12 +1,11 @@
 """The kinds of subagent: two built in, and the user's own in Markdown with front matter."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from marline.config import paths
-from marline.config.documents import read_document
+from marline.config.paths import PROJECT_FOLDER
+from marline.context.sources import Page, Sources
 from marline.domain.errors import ConfigError
 from marline.domain.text import one_line
 
@@ -39,45 +38,31 @@ _BUILT_IN = (
         "explore",
         "only reads; for finding and understanding code",
         "Search widely, read only what you need, and cite path:line.",
-        frozenset({"read_file", "glob", "grep", "shell"}),
+        frozenset({"read_file", "glob", "grep", "search_code", "shell", "skill"}),
         read_only=True,
     ),
 )
 
 
-def load_definitions(project: Path) -> tuple[dict[str, Definition], list[str]]:
-    """The definitions by name, and a warning for each file that was left out."""
+def load_definitions(sources: Sources) -> dict[str, Definition]:
     definitions = {definition.name: definition for definition in _BUILT_IN}
-    built_in, warnings = set(definitions), []
-    own = paths.config_folder() / "agents"
-    for folder in (own, project / ".claude/agents", project / paths.PROJECT_FOLDER / "agents"):
-        for file in sorted(folder.glob("*.[mM][dD]")):
-            try:
-                if folder != own and not file.resolve().is_relative_to(project):
-                    raise ConfigError(f"{file} links outside the project.")
-                definition = _parse(file)
-                if definition.name in built_in:
-                    raise ConfigError(f"{file} takes the name of a built-in agent; rename it.")
-                definitions[definition.name] = definition
-            except (ConfigError, OSError, RuntimeError) as error:
-                warnings.append(f"An agent definition was left out: {error}")
-    return definitions, warnings
+    built_in = set(definitions)
+    tops = sources.own, sources.project / ".claude", sources.project / PROJECT_FOLDER
+    for file in sources.markdown_in(*(top / "agents" for top in tops)):
+        with sources.leaving_out("An agent definition"):
+            definition = _parse(sources.page(file))
+            if definition.name in built_in:
+                raise ConfigError(f"{file} takes the name of a built-in agent; rename it.")
+            definitions[definition.name] = definition
+    return definitions
 
 
-def _parse(file: Path) -> Definition:
-    text = (read_document(file) or "").lstrip()
-    fields: dict[str, Any] = {}
-    if text.startswith("---"):
-        found = re.match(r"(?sm)---[ \t]*\n(.*?)^---[ \t]*$\n?(.*)", text)
-        if not found:
-            raise ConfigError(f"The front matter of {file} has no closing `---`.")
-        fields, text = _front_matter(found[1], file), found[2]
-    name, model = str(fields.get("name") or file.stem), str(fields.get("model") or "")
-    if not re.fullmatch(r"[\w.-]{1,64}", name):
-        raise ConfigError(f"The name in {file} must be one word of at most 64 characters.")
+def _parse(page: Page) -> Definition:
+    file, fields, text = page
+    model = str(fields.get("model") or "")
     instructions = f"{fields.get('instructions') or ''}\n\n{text}".strip()
     return Definition(
-        name,
+        page.name(file.stem),
         one_line(str(fields.get("description") or instructions), 300),
         instructions,
         None if fields.get("tools") is None else _tool_names(fields["tools"], file),
@@ -87,32 +72,14 @@ def _parse(file: Path) -> Definition:
     )
 
 
-def _front_matter(source: str, file: Path) -> dict[str, Any]:
-    import yaml
-
-    # People write a description with a colon in it, unquoted, which YAML forbids.
-    def quoted(line: re.Match[str]) -> str:
-        return f"{line[1]}'{line[2].replace(chr(39), chr(39) * 2)}'"
-
-    source = re.sub(r"""(?m)^(description: +)([^'"|>\s].*: .*)$""", quoted, source)
-    try:
-        if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(source)):
-            raise ConfigError(f"The front matter of {file} may not use YAML aliases.")
-        fields = yaml.safe_load(source) or {}
-    except (yaml.YAMLError, ValueError) as error:
-        raise ConfigError(
-            f"The front matter of {file} is not YAML: {one_line(str(error), 150)}"
-        ) from None
-    if not isinstance(fields, dict):
-        raise ConfigError(f"The front matter of {file} must be lines of `key: value`.")
-    return fields
-
-
 def _tool_names(given: Any, file: Path) -> frozenset[str]:
     names = given.replace(",", " ").split() if isinstance(given, str) else given
     if not isinstance(names, list):
         raise ConfigError(f"The tools in {file} must be a list of names.")
-    return frozenset(_OTHER_NAMES.get(name := str(n).lower(), name) for n in names)
+    return frozenset(
+        name.removeprefix("mcp__") if "__" in name else _OTHER_NAMES.get(name.lower(), name.lower())
+        for name in map(str, names)
+    )
 
 
 @dataclass

@@ -95,7 +95,7 @@ async def report_usage(agent: Agent) -> None:
 
 
 def finished(result: ToolResult) -> ToolCallFinished:
-    return ToolCallFinished(result.id, result.text, result.is_error, result.changes)
+    return ToolCallFinished(result.id, result.text, result.is_error, result.changes, result.images)
 
 
 def is_empty(reply: Reply) -> bool:

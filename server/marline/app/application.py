@@ -21,9 +21,11 @@ from marline.providers.registry import Models
 from marline.store.database import Database
 from marline.store.ledger import Ledger
 from marline.store.sessions import SessionStore
+from marline.tools.mcp.server import Server
 from marline.workspace.live import Live
 
 from .indexing import Indexes
+from .learning import Learner
 from .replay import Restored, close_what_was_open, restore
 from .session import Client, Opening, Session
 
@@ -38,6 +40,8 @@ class Application:
         self.tokenizers = Tokenizers(self.background)
         self.live = Live(self.background)
         self.indexes = Indexes(self)
+        self.learner = Learner(self)
+        self.mcp_servers: list[Server] = []
         self.sessions: dict[str, Session] = {}
         # Without it, a load right after a close or another load would meet our own file lock.
         self._loading = anyio.Lock(fast_acquire=True)
@@ -103,6 +107,7 @@ class Application:
             log.close()
             raise
         self.sessions[session.id] = session
+        session.begin()
         return session
 
     async def close(self, session_id: str) -> None:

@@ -1,4 +1,4 @@
-"""Slash commands. Each answers with Markdown, and none enters the model's history."""
+"""The slash commands that marline answers itself, in Markdown. None enters the model's history."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -9,6 +9,7 @@ from marline.domain.errors import ConfigError
 from marline.domain.messages import Reply, ToolResult, UserMessage
 from marline.permissions.rules import parse_rule
 
+from .memory_commands import change_memory, list_memories
 from .rewinding import Report
 from .usage_report import usage_markdown
 
@@ -22,12 +23,10 @@ class Command(NamedTuple):
     hint: str | None = None
 
 
-def find(text: str) -> Callable[["Session"], Awaitable[str]] | None:
-    """None for other text that starts with a slash, such as a path."""
-    found = re.fullmatch(r"(?s)\s*/(\w+)(\s.*)?", text)
-    if not found or found[1] not in COMMANDS:
-        return None
-    return lambda session: COMMANDS[found[1]].run(session, (found[2] or "").strip())
+def split(text: str) -> tuple[str, str]:
+    """The name after the slash, if there is one, and the words after that."""
+    found = re.fullmatch(r"(?s)\s*/([\w.:-]+)(\s.*)?", text)
+    return (found[1], (found[2] or "").strip()) if found else ("", "")
 
 
 async def _compact(session: "Session", focus: str) -> str:
@@ -84,6 +83,21 @@ async def _reported(session: "Session", step: Awaitable[Report]) -> str:
     return (await session.go_on_from(report)).text(session.gate.roots)
 
 
+async def _memory(session: "Session", words: str) -> str:
+    verb, rest = re.split(r"\s+|$", words, maxsplit=1)
+    store, said = session.knowledge.memories, ""
+    try:
+        if verb == "add" and re.match(r"--project\s", rest):
+            said = change_memory(store, verb, rest.removeprefix("--project"), "project")
+        elif verb not in ("", "list"):
+            said = change_memory(store, verb, rest)
+    except ConfigError as error:
+        said = str(error)
+    session.refresh()
+    how = "To change: `/memory add [--project] TEXT`, `edit N TEXT`, `forget N`, `on` or `off`."
+    return f"{said}\n\n{list_memories(store, session.settings.memory)}\n\n{how}".strip()
+
+
 async def _permissions(session: "Session", words: str) -> str:
     gate = session.gate
     verb, _, rest = words.partition(" ")
@@ -123,6 +137,11 @@ COMMANDS = {
     "usage": Command(_usage, "Show tokens and cost"),
     "undo": Command(_undo, "Take back the last turn and its changes to files"),
     "redo": Command(_redo, "Bring back what /undo took"),
+    "memory": Command(
+        _memory,
+        "List or change what is remembered",
+        "add TEXT | edit NUMBER TEXT | forget NUMBER | off",
+    ),
     "permissions": Command(
         _permissions,
         "List, add or revoke permission rules",

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,16 +11,24 @@ import anyio
 import anyio.to_thread
 
 from marline.agent.agent import Agent, Outcome
-from marline.agent.definitions import load_definitions
 from marline.agent.meter import Meter
 from marline.agent.rounds import close_open_calls, report_usage
 from marline.agent.turn import steer, take_turn
 from marline.config.load import Loaded, load_settings
+from marline.config.mcp import configured_servers, parse_servers
 from marline.config.paths import project_root
+from marline.config.settings import Settings
 from marline.domain.editor import Editor
 from marline.domain.entries import Choice
 from marline.domain.errors import ConfigError, PromptError
-from marline.domain.events import Emit, ModeChanged, Notice, Rewound, TextDelta, TitleChanged
+from marline.domain.events import (
+    CommandsChanged,
+    Emit,
+    ModeChanged,
+    Rewound,
+    TextDelta,
+    TitleChanged,
+)
 from marline.domain.hook_chain import HookChain
 from marline.domain.messages import UserMessage, UserPart, new_id
 from marline.domain.permissions import Ask, Mode
@@ -28,8 +37,11 @@ from marline.permissions.gate import Gate
 from marline.permissions.rules import parse_rule
 from marline.providers.endpoint import key_hider
 from marline.store.checkpoints import Checkpoints
+from marline.store.memories import MemoryStore
 from marline.store.rules import RuleStore
 from marline.store.sessions import SessionLog
+from marline.tools.mcp.offer import Offer
+from marline.tools.mcp.server import Server
 from marline.workspace.files import Document, Files
 from marline.workspace.journal import Journal
 from marline.workspace.review import Review
@@ -37,10 +49,14 @@ from marline.workspace.roots import Roots
 from marline.workspace.seen import Seen
 from marline.workspace.tracking import Recorder
 
-from . import commands
 from .command_hooks import Runner, command_hooks
+from .commands import COMMANDS, Command, split
+from .knowledge import Knowledge
+from .mcp_servers import McpServers
+from .prompt_commands import PromptCommand, file_commands
 from .replay import Restored, replay, restore
 from .rewinding import Report, Rewinder
+from .warnings import Warnings
 from .wiring import Extensions, Wiring
 from .workbench import Workbench
 
@@ -58,6 +74,7 @@ class Opening:
     additional: tuple[Path, ...] = ()
     flags: Mapping[str, Any] = field(default_factory=dict)
     extensions: Extensions = field(default_factory=Extensions)
+    mcp_servers: Mapping[str, Any] = field(default_factory=dict)  # as `.mcp.json` has them
 
     def load_settings(self) -> Loaded:
         loaded = load_settings(project_root(self.cwd.resolve()), self.flags)
@@ -105,8 +122,12 @@ class Session:
         rules = RuleStore(app.database, project)
         mode = chosen_mode or self.settings.mode
         self.gate = Gate(roots, project, mode, self.settings.permissions, rules, client.ask)
-        self._definitions, warnings = load_definitions(project)
-        self._warnings = dict.fromkeys(loaded.warnings + warnings, False)  # True once shown
+        self._warnings = Warnings()
+        self.knowledge = Knowledge(
+            self.gate, MemoryStore(app.database, project), self._warnings.add
+        )
+        self._mcp = McpServers(app, roots.cwd, self._warnings.add, self._announce_commands)
+        self._offers: list[tuple[Server, Offer]] = []  # that the agent was wired with
         limits = self.settings.limits
         self.files = Files(roots, client.editor, app.live, limits.file_bytes)
         self._journal = Journal(Checkpoints(self.id, limits.checkpoint_bytes))
@@ -116,13 +137,26 @@ class Session:
         self.model_id = model_id
         self.agent = self._wire()
 
-    async def prompt(self, parts: Sequence[UserPart]) -> Outcome:
-        """Run a turn or a slash command, after any that came before it."""
+    def begin(self) -> None:
+        """Start what runs beside the turns."""
+        self._start_mcp_servers(self.settings)
+        self.app.learner.resume(self)
+
+    def commands(self) -> dict[str, Command | PromptCommand]:
+        """No file can replace one of marline's own."""
+        from_files = file_commands(self.knowledge.skills, self.knowledge.sources)
+        return {**COMMANDS, **self._mcp.commands(), **from_files, **COMMANDS}
+
+    async def prompt(self, parts: Sequence[UserPart], is_typed: bool = True) -> Outcome:
+        """Run a turn or a slash command, after any that came before it.
+
+        Memories come only from what `is_typed` by the user, not from a file or another agent.
+        """
         with anyio.CancelScope() as turn:
             self._turns.add(turn)
             try:
                 async with self._one_turn:
-                    outcome = await self._take_turn(UserMessage(tuple(parts)))
+                    outcome = await self._take_turn(UserMessage(tuple(parts)), is_typed)
                 if not turn.cancel_called:
                     return outcome
             except Exception:
@@ -135,7 +169,8 @@ class Session:
     async def steer(self, parts: Sequence[UserPart]) -> bool:
         """Add a message to the running turn. False if it needs a turn of its own."""
         message = UserMessage(tuple(parts))
-        return not commands.find(message.typed_text) and await steer(self.agent, message)
+        is_command = split(message.typed_text)[0] in self.commands()
+        return not is_command and await steer(self.agent, message)
 
     @property
     def is_busy(self) -> bool:
@@ -182,21 +217,27 @@ class Session:
 
     async def close(self) -> None:
         self.cancel()
+        self._mcp.use({})
         with anyio.CancelScope(shield=True):
             async with self._one_turn:
                 self._journal.store.close()
                 self._log.close()
 
-    async def _take_turn(self, message: UserMessage) -> Outcome:
-        self._refresh()
+    async def _take_turn(self, message: UserMessage, is_typed: bool) -> Outcome:
+        name, words = split(message.typed_text)
+        self.refresh()
+        if name not in COMMANDS and await self._mcp.wait_for_new():
+            self.refresh()
         self.meter.begin_turn()
         try:
             await self._warn()
-            if command := commands.find(message.typed_text):
-                text = await command(self)
-                await self._client.emit(TextDelta(new_id(), text))
-                return Outcome("end_turn", text)
-            outcome = await take_turn(self.agent, message, self._accept)
+            match self.commands().get(name) if name else None:
+                case Command(run):
+                    await self._client.emit(TextDelta(new_id(), text := await run(self, words)))
+                    return Outcome("end_turn", text)
+                case PromptCommand(expand):
+                    message = UserMessage((*message.parts, *await expand(words)))
+            outcome = await take_turn(self.agent, message, partial(self._accept, is_typed=is_typed))
             await self._warn()
             return outcome
         except PromptError as stop:
@@ -207,12 +248,15 @@ class Session:
             with anyio.CancelScope(shield=True):
                 await self.meter.settle()
 
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
         """Settings are read for each turn, so that a raised limit or a new key needs no restart."""
         settings, warnings = self._opening.load_settings()
-        self._warnings = dict.fromkeys(warnings, False) | self._warnings
+        for warning in warnings:
+            self._warnings.add(warning)
+        self._start_mcp_servers(settings)
         fell_back = len(self.agent.fallbacks.waiting) < len(settings.fallback_models)
-        if fell_back or settings != self.settings or self.model_id != self.agent.context.model.id:
+        wired = self.settings, self.agent.context.model.id, self._offers
+        if fell_back or wired != (settings, self.model_id, self._mcp.offers()):
             previous, self.settings = self.settings, settings
             try:
                 self.agent = self._wire()
@@ -232,18 +276,25 @@ class Session:
             Workbench(
                 self.gate,
                 self.files,
-                self._definitions,
+                self.knowledge.definitions,
                 self._recorder,
                 client.editor.run,
                 self.set_mode,
+                offers := self._mcp.offers(),
             ),
             settings.fallback_models,
-            self._opening.extensions + app.indexes.extensions(self),
+            self.knowledge.extensions(settings.memory)
+            + app.indexes.extensions(self)
+            + self._opening.extensions,
+            self._warnings.add,
         )
         model = app.models.for_session(self.model_id, settings)
+        self._offers = offers
         return wiring.agent(self._history, self._seen, model)
 
-    async def _accept(self, message: UserMessage) -> None:
+    async def _accept(self, message: UserMessage, is_typed: bool) -> None:
+        if is_typed and self.settings.memory:
+            self.app.learner.hear(self, message)
         self._recorder.begin_turn(message.id)
         if self._title is None:
             title = one_line(message.typed_text.strip() or message.text, _TITLE_CHARS) or "An image"
@@ -253,7 +304,13 @@ class Session:
 
     async def _warn(self) -> None:
         if warning := self.meter.warning:
-            self._warnings.setdefault(warning, False)
-        for text in [text for text, shown in self._warnings.items() if not shown]:
-            self._warnings[text] = True
-            await self._client.emit(Notice("warning", text))
+            self._warnings.add(warning)
+        await self._warnings.show(self._client.emit)
+
+    def _start_mcp_servers(self, settings: Settings) -> None:
+        warn = self._warnings.add
+        from_host = parse_servers(self._opening.mcp_servers, warn)
+        self._mcp.use(configured_servers(self.gate.project, settings, warn) | from_host)
+
+    def _announce_commands(self) -> None:
+        self.app.background.start(self._client.emit, CommandsChanged())

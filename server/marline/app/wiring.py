@@ -1,8 +1,8 @@
 """Putting an agent together from its parts."""
 
-import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal
 
 from marline.agent.agent import Agent
@@ -30,6 +30,8 @@ from marline.domain.tools import Tool
 from marline.providers.model import Model
 from marline.providers.registry import Models
 from marline.tools.bridge import ToolBridge
+from marline.tools.mcp.finder import FindTools
+from marline.tools.mcp.tool import McpTool
 from marline.tools.reading import ConfirmReads
 from marline.tools.recall import Recall
 from marline.workspace.seen import Seen
@@ -54,14 +56,18 @@ class Extensions:
     tools: Sequence[Tool[Any]] = ()
     on_tool_error: Callable[[ToolError], None] = lambda _: None
     conditional: Sequence[Conditional] = ()
+    # Each runs before each request of each agent, to tell its history what is new.
+    reminders: Sequence[Callable[[Context, Seen], None]] = ()
     strategy: Callable[[Summariser], Strategy] = CheapestFirst
 
     def __add__(self, more: "Extensions") -> "Extensions":
+        """What there can be only one of comes from `more`."""
         return replace(
-            self,
+            more,
             hooks=(*self.hooks, *more.hooks),
             tools=(*self.tools, *more.tools),
             conditional=(*self.conditional, *more.conditional),
+            reminders=(*self.reminders, *more.reminders),
         )
 
 
@@ -89,6 +95,7 @@ class Wiring:
     workbench: Workbench | None
     fallbacks: Sequence[str | CanChat] = ()
     extensions: Extensions = field(default_factory=Extensions)
+    warn: Callable[[str], None] = lambda _: None
 
     def agent(self, history: History, seen: Seen, model: Model, role: Role | None = None) -> Agent:
         role, limits = role or Role(), self.settings.limits
@@ -102,7 +109,10 @@ class Wiring:
         emit = self._sink(history.agent)
         tools = self._tools(history, seen, lambda: context.model, role)
         caller = Caller(history.agent, self.meter, limits, emit)
-        summariser = Summariser(lambda: self._summarisers(context.model), caller.summarise)
+        summariser = Summariser(
+            lambda: self.models.for_chores(context.model, self.settings),
+            partial(caller.aside, purpose="compaction"),
+        )
         context: Context = Context(
             history,
             model,
@@ -130,7 +140,7 @@ class Wiring:
             caller,
             Fallbacks([*self.fallbacks], lambda given: self.models.get(given, self.settings), emit),
             *(self.meter, emit, hooks, limits, self.settings.max_rounds),
-            lambda: self._remind(history, seen, role),
+            lambda: self._remind(context, seen, role),
         )
 
     def _tools(self, history: History, seen: Seen, model: Callable[[], Model], role: Role) -> Tools:
@@ -149,6 +159,8 @@ class Wiring:
         for tool in (tool for tool in tools if role.tools is None or tool.name in role.tools):
             if offered.setdefault(tool.name, tool) is not tool:
                 raise ConfigError(f"Two tools are named {tool.name}; rename one.")
+        if listed := [tool for tool in offered.values() if isinstance(tool, McpTool)]:
+            offered[FindTools.name] = FindTools(listed)
         # Shortened messages point to it, so no agent can do without.
         offered.setdefault(Recall.name, Recall(history.log))
         return offered
@@ -173,7 +185,8 @@ class Wiring:
         def static(compact: bool) -> Static:
             own = prompts.COMPACT_SYSTEM if compact else prompts.SYSTEM
             parts = ["" if host and host.mode == "override" else own, host.text if host else ""]
-            specs = [spec for tool in tools.values() if (spec := tool.spec(compact))]
+            fixed = (tool for tool in tools.values() if not isinstance(tool, McpTool))
+            specs = [spec for tool in fixed if (spec := tool.spec(compact))]
             return Static("\n\n".join(filter(None, [*parts, role.instructions])), specs)
 
         conditional: list[Conditional] = []
@@ -181,19 +194,16 @@ class Wiring:
             conditional.append(prompts.Environment(bench.gate.roots))
             if Task.name in tools:
                 conditional.append(AgentIndex(bench.definitions))
-        return Zones(static, [*conditional, *self.extensions.conditional])
+        finder = tools.get(FindTools.name)
+        catalog = finder.catalog() if isinstance(finder, FindTools) else None
+        return Zones(static, [*conditional, *self.extensions.conditional], catalog, self.warn)
 
-    def _summarisers(self, model: Model) -> list[Model]:
-        cheap = self.settings.compaction_model or model.cheap_id
-        if cheap and cheap != model.id:
-            with contextlib.suppress(ConfigError):
-                return [self.models.get(cheap, self.settings), model]
-        return [model]
-
-    async def _remind(self, history: History, seen: Seen, role: Role) -> None:
-        self.tell_mode(history, role)
+    async def _remind(self, context: Context, seen: Seen, role: Role) -> None:
+        self.tell_mode(context.history, role)
+        for remind in self.extensions.reminders:
+            remind(context, seen)
         if self.workbench:
-            await self.workbench.tell_news(history, seen)
+            await self.workbench.tell_news(context.history, seen)
 
     def tell_mode(self, history: History, role: Role) -> None:
         """The mode is said in the history, so that changing it leaves the prefix alone."""

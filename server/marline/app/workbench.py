@@ -1,6 +1,6 @@
 """What the agents of a session share of its workspace, and the tools that work on it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +16,9 @@ from marline.permissions.gate import Gate
 from marline.providers.endpoint import key_variables
 from marline.tools.diagnostics import ShowDiagnostics
 from marline.tools.editing import EditFile, WriteFile
+from marline.tools.mcp.offer import Offer
+from marline.tools.mcp.server import Server
+from marline.tools.mcp.tool import tools_of
 from marline.tools.moving import DeleteFile, MoveFile
 from marline.tools.news import outside_changes
 from marline.tools.paths import Reach
@@ -37,6 +40,7 @@ class Workbench:
     tracker: Tracker = field(default_factory=Tracker)
     run: RunCommand | None = None
     set_mode: Callable[[Mode], Awaitable[None]] | None = None  # None where nobody watches a plan
+    mcp_offers: Sequence[tuple[Server, Offer]] = ()  # fixed for a turn, subagents included
 
     def tools(self, history: History, seen: Seen, settings: Settings) -> list[Tool[Any]]:
         reach = Reach(self.files, seen, self.tracker, self.gate.policy, settings.limits)
@@ -47,7 +51,7 @@ class Workbench:
             tools.append(ShowDiagnostics(reach))
         if self.set_mode and history.agent is None:
             tools += [UpdatePlan(history), SubmitPlan(self.gate, self.set_mode)]
-        return tools
+        return [*tools, *tools_of(self.mcp_offers, reach)]
 
     async def tell_news(self, history: History, seen: Seen) -> None:
         """What the user and others have done to the files since the agent's last request."""

@@ -18,9 +18,18 @@ def read_document(file: Path) -> str | None:
         data = file.read_bytes()
     except OSError as error:
         raise ConfigError(f"Cannot read {file}: {error.strerror}.") from None
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
+        text = data.decode(_encoding(data))
     except UnicodeDecodeError:
         text = data.decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise ConfigError(f"{file} is not a text file.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _encoding(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if 0 in data[:2]:  # with no BOM, but a first character from ASCII
+        return "utf-16-le" if data[0] else "utf-16-be"
+    return "utf-8-sig"

@@ -27,6 +27,7 @@ _VARIABLES = (
     "reasoning_effort",
     "max_rounds",
     "max_cost_usd",
+    "memory",
 )
 
 
@@ -77,7 +78,9 @@ def _merge(lower: Layer, upper: Layer, adding: bool = False) -> Layer:
     merged = dict(lower)
     for key, value in upper.items():
         below = merged.get(key)
-        if isinstance(below, dict) and isinstance(value, dict):
+        if key == "mcp_servers" and below:
+            value = below | value  # half of each server would be neither
+        elif isinstance(below, dict) and isinstance(value, dict):
             value = _merge(below, value, adding=key in ("permissions", "hooks"))
         elif adding and isinstance(below, list):
             value = below + value

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 PROJECT_FOLDER = ".marline"
+MCP_FILE = ".mcp.json"
 
 
 def config_folder() -> Path:

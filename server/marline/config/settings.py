@@ -97,6 +97,20 @@ class HookSettings(Table, frozen=True):
     turn_end: tuple[HookCommand, ...] = ()
 
 
+class McpServer(Table, frozen=True):
+    command: str | None = None
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = field(default_factory=dict)
+    url: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    timeout: Seconds = 120  # to start, and of silence in a call
+    enabled: bool = True
+
+    def __post_init__(self) -> None:
+        if self.enabled and bool(self.command) == bool(self.url):
+            raise ValueError("it takes either a `command` or a `url`")
+
+
 class RetrievalSettings(Table, frozen=True):
     enabled: bool = True
     embedding_model: str | None = (
@@ -114,9 +128,11 @@ class Settings(Table, frozen=True):
     reasoning_effort: Effort | None = None
     max_rounds: Count = 200
     max_cost_usd: Dollars | None = None
+    memory: bool = True
     limits: Limits = Limits()
     permissions: PermissionSettings = PermissionSettings()
     hooks: HookSettings = HookSettings()
     retrieval: RetrievalSettings = RetrievalSettings()
+    mcp_servers: dict[str, McpServer] = field(default_factory=dict)
     providers: dict[str, ProviderSettings] = field(default_factory=dict)
     models: dict[str, ModelSettings] = field(default_factory=dict)

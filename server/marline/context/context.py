@@ -28,7 +28,7 @@ from .history import History
 from .losses import losses
 from .room import Room
 from .selection import Budget
-from .zones import Zones
+from .zones import Zones, share
 
 _FITS_ANY_WINDOW = 2800
 _RECAP_TOKENS = 200
@@ -68,6 +68,10 @@ class Context:
     @property
     def window(self) -> int:
         return self.model.window.size
+
+    def share(self, budget: int) -> int:
+        """What is left of a conditional part's budget in this window."""
+        return share(budget, self.window)
 
     def request(self) -> ChatRequest:
         self.gauge.mark_sent()
@@ -205,7 +209,7 @@ class Context:
         return Budget(trigger, ceiling, self.counter, manual)
 
     def _follow_window(self) -> None:
-        if self.prefix.compact != self.room.is_small:
+        if self.prefix.compact != self.room.is_small or self.window < self.prefix.least_window:
             self._assemble()
 
     def _assemble(self) -> None:

@@ -12,7 +12,7 @@ from marline.domain.text import head_and_tail, to_json
 PER_MESSAGE = 3
 PER_REPLY = 3
 _PER_CALL = 10
-_PER_IMAGE = 1500  # about what the providers charge for a screenshot
+PER_IMAGE = 1500  # about what the providers charge for a screenshot
 _SLICE = 4096  # tiktoken takes quadratic time, then panics, on a long run of one character
 _EXACT_CHARS = 200_000  # beyond this, exact counting would stall every session
 
@@ -70,12 +70,14 @@ class Counter:
     def message(self, message: Message) -> int:
         tokens = PER_MESSAGE + self.text(plain_text(message))
         if isinstance(message, UserMessage):
-            tokens += _PER_IMAGE * sum(isinstance(part, Image) for part in message.parts)
+            tokens += PER_IMAGE * sum(isinstance(part, Image) for part in message.parts)
         elif isinstance(message, Reply):
             thoughts = [part for part in message.parts if isinstance(part, Reasoning)]
             if any(thought.signature for thought in thoughts):  # only then does it go back
                 tokens += sum(self.text(thought.text) for thought in thoughts)
             tokens += _PER_CALL * len(message.calls)
+        else:
+            tokens += PER_IMAGE * len(message.images)
         return tokens
 
     def messages(self, messages: Iterable[Message]) -> int:

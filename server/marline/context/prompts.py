@@ -41,6 +41,13 @@ PLANNING = (
 READING_ONLY = "You may read and search, but change nothing."
 ACTING = "Plan mode is over: you may change files and run commands."
 
+INIT = """\
+Write {file} for coding agents that are new to this project, or improve it if it exists. First \
+look at the README, the build files, CI, a few source files and tests, and any CLAUDE.md or other \
+rules for agents. Keep it under 60 lines, and to what you saw and an agent could not quickly find: \
+the exact commands to build, lint and test (one test too), the layout, conventions and traps. \
+No general advice."""
+
 
 class Environment:
     name = "environment"

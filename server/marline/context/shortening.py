@@ -17,6 +17,8 @@ def shortened(message: Message, chars: int | None) -> Message:
     if isinstance(message, ToolResult):
         reference = f'[Removed to save room; recall "#{message.id}" has it.]'
         text = head_and_tail(message.text, chars, recall_hint(message.id)) if chars else reference
+        if message.images:
+            return structs.replace(message, text=f"{text}\n[Its images were removed.]", images=())
         return structs.replace(message, text=text) if len(text) < len(message.text) else message
     if isinstance(message, UserMessage):
         text = head_and_tail(message.text, chars, recall_hint(message.id))

@@ -1,5 +1,6 @@
 """What comes before the history in each request: the static zone, then the conditional one."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -9,6 +10,7 @@ from marline.domain.chat import SystemBlock, ToolSpec
 from .counting import PER_MESSAGE, PER_REPLY, Counter
 
 _MAX_SHARE_OF_WINDOW = 0.1
+_MAX_TOOLS = 128  # OpenAI takes no more
 
 
 class Conditional(Protocol):
@@ -28,34 +30,66 @@ class Static:
 
 
 @dataclass(frozen=True)
+class Catalog:
+    """Tools that are offered while there is room, and else found through another."""
+
+    name: str
+    tools: Sequence[ToolSpec]
+    about: str
+    finder: ToolSpec
+
+
+@dataclass(frozen=True)
 class Prefix:
     compact: bool
     system: list[SystemBlock]
     tools: Sequence[ToolSpec]
     sizes: dict[str, int]
+    texts: dict[str, str]  # of the conditional zone, before any was cut
+    least_window: int = 0  # in a smaller one, the catalog would take too much
 
     @property
     def tokens(self) -> int:
         return sum(self.sizes.values())
 
 
+def share(budget: int, window: int) -> int:
+    return min(budget, int(window * _MAX_SHARE_OF_WINDOW))
+
+
 @dataclass(frozen=True)
 class Zones:
     static: Callable[[bool], Static]
     conditional: Sequence[Conditional] = ()
+    catalog: Catalog | None = None
+    warn: Callable[[str], None] = lambda _: None
 
     def assemble(self, compact: bool, window: int, counter: Counter) -> Prefix:
         static = self.static(compact)
+        prompt, tools, least_window = static.prompt, static.tools, 0
         sizes = {
-            "system prompt": counter.text(static.prompt) + PER_MESSAGE + PER_REPLY,
-            "tools": counter.tools(static.tools),
+            "system prompt": counter.text(prompt) + PER_MESSAGE + PER_REPLY,
+            "tools": counter.tools(tools),
         }
+        if catalog := self.catalog:
+            size = math.inf
+            if len(tools) + len(catalog.tools) <= _MAX_TOOLS:
+                size = counter.tools(catalog.tools) + counter.text(catalog.about)
+            if size <= window * _MAX_SHARE_OF_WINDOW:
+                prompt, tools = f"{prompt}\n\n{catalog.about}".strip(), [*tools, *catalog.tools]
+                sizes[catalog.name], least_window = int(size), int(size / _MAX_SHARE_OF_WINDOW)
+            else:
+                tools, sizes[catalog.name] = (
+                    [*tools, catalog.finder],
+                    counter.tools([catalog.finder]),
+                )
+        whole = {part.name: text for part in self.conditional if (text := part.text(compact))}
         texts = []
-        for provider in self.conditional:
-            budget = min(provider.budget, int(window * _MAX_SHARE_OF_WINDOW))
-            if text := provider.text(compact):
-                texts.append(text := counter.clip(text, budget))
-                sizes[provider.name] = counter.text(text)
-        system = [SystemBlock(static.prompt, ends_cached_prefix=True)] if static.prompt else []
+        for part in (part for part in self.conditional if part.name in whole):
+            texts.append(text := counter.clip(whole[part.name], most := share(part.budget, window)))
+            sizes[part.name] = counter.text(text)
+            if text != whole[part.name]:
+                self.warn(f"The {part.name} part of the prompt was cut to its {most:,} tokens.")
+        system = [SystemBlock(prompt, ends_cached_prefix=True)] if prompt else []
         system += [SystemBlock(text, n == len(texts)) for n, text in enumerate(texts, 1)]
-        return Prefix(compact, system, static.tools, sizes)
+        return Prefix(compact, system, tools, sizes, whole, least_window)

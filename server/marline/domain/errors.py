@@ -34,6 +34,10 @@ class StoreError(MarlineError):
     pass
 
 
+class SessionBusy(StoreError):
+    """Another process owns it."""
+
+
 class SessionNotFound(ConfigError):
     def __init__(self, session_id: str, is_stored: bool = False) -> None:
         super().__init__(

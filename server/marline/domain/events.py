@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from .entries import Compaction, PlanStep, StopReason
-from .messages import FileChange, Headline, UserMessage
+from .messages import FileChange, Headline, Image, UserMessage
 from .permissions import Mode
 
 ContextStatus = Literal["normal", "warning", "danger"]
@@ -75,6 +75,7 @@ class ToolCallFinished(_Event, tag="tool_result"):
     text: str
     is_error: bool
     changes: tuple[FileChange, ...] = ()
+    images: tuple[Image, ...] = ()
 
 
 class PlanChanged(_Event, tag="plan"):
@@ -87,6 +88,10 @@ class ModeChanged(_Event, tag="mode"):
 
 class TitleChanged(_Event, tag="title"):
     title: str
+
+
+class CommandsChanged(_Event, tag="commands_changed"):
+    """The session has other slash commands now."""
 
 
 class Rewound(_Event, tag="rewound"):
@@ -193,6 +198,7 @@ Event = (
     | PlanChanged
     | ModeChanged
     | TitleChanged
+    | CommandsChanged
     | Rewound
     | Notice
     | Retrying
@@ -206,3 +212,7 @@ Event = (
     | SubagentFinished
 )
 Emit = Callable[[Event], Awaitable[None]]
+
+
+async def unheard(event: Event) -> None:
+    pass

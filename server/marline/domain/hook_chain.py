@@ -113,7 +113,7 @@ class HookChain:
                 decision = Deny(str(error))
             if isinstance(decision, Deny):
                 text = f"The call was made, but its result is withheld: {decision.reason}"
-                return structs.replace(result, text=text, is_error=True)
+                return structs.replace(result, text=text, is_error=True, images=())
             if decision is not None:
                 result = structs.replace(result, text=decision)
         return result

@@ -128,6 +128,7 @@ class ToolResult(Stored, frozen=True, tag="tool_result"):
     is_error: bool = False
     changes: tuple[FileChange, ...] = ()
     full_text: str | None = None  # kept for `recall` when `text` is cut
+    images: tuple[Image, ...] = ()
 
 
 Message = UserMessage | Reply | ToolResult

@@ -37,7 +37,14 @@ class Run(Struct, frozen=True):
     command: str
 
 
-Need = Read | Write | Run
+class Use(Struct, frozen=True):
+    """A tool of an MCP server."""
+
+    tool: str
+    only_reads: bool
+
+
+Need = Read | Write | Run | Use
 
 
 class Option(Struct, frozen=True):

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from .chat import ToolSpec
 from .events import Emit
-from .messages import FileChange, Headline
+from .messages import FileChange, Headline, Image, ToolCall
 from .permissions import Need
 
 A = TypeVar("A")
@@ -30,6 +30,7 @@ class Output(Struct, frozen=True):
     text: str
     is_error: bool = False
     changes: tuple[FileChange, ...] = ()
+    images: tuple[Image, ...] = ()
 
 
 class Tool(ABC, Generic[A]):
@@ -50,6 +51,10 @@ class Tool(ABC, Generic[A]):
     @abstractmethod
     def headline(self, given: dict[str, Any]) -> Headline:
         """Describe a call from arguments that may be incomplete or wrong."""
+
+    def redirect(self, call: ToolCall) -> ToolCall:
+        """The call that this one stands for, so that hooks and rules see the real tool."""
+        return call
 
     def needs(self, arguments: A) -> list[Need]:
         return []

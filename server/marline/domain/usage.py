@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-Purpose = Literal["main", "subagent", "compaction"]
+Purpose = Literal["main", "subagent", "compaction", "memory", "embedding"]
 
 
 class Usage(Struct, frozen=True):

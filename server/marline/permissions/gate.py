@@ -12,7 +12,8 @@ from marline.config import paths
 from marline.config.settings import PermissionSettings
 from marline.domain.errors import ToolError
 from marline.domain.messages import FileChange
-from marline.domain.permissions import Ask, Mode, Need, Option, Question, Read, Run
+from marline.domain.permissions import Ask, Mode, Need, Option, Question, Read, Use, Write
+from marline.domain.text import fenced, to_json
 from marline.store.rules import RuleStore
 from marline.workspace.roots import Roots, resolve
 
@@ -56,6 +57,9 @@ class Gate:
     def may_show(self, file: Path) -> bool:
         return self.policy().may_show(file)
 
+    def may_attach(self, file: Path) -> bool:
+        return self.policy().may_attach(file)
+
     async def authorize(
         self, needs: list[Need], question: Question, preview: Preview, read_only: bool
     ) -> None:
@@ -72,6 +76,9 @@ class Gate:
                 targets = _targets(needs)
                 if not any(objection.about_reading for objection in objections):
                     question = structs.replace(question, changes=await preview())
+                if any(isinstance(need, Use) for need in needs):  # which no headline shows whole
+                    arguments = fenced(to_json(question.input).decode(), "json")
+                    question = structs.replace(question, detail=f"{arguments}\n")
                 await self._settle(objections, question)
                 await _objections(needs, self.policy(read_only))  # the mode may have changed
                 if _targets(needs) != targets:
@@ -93,7 +100,7 @@ class Gate:
         if all(rules) and len(rules) <= _MAX_REASONS:
             label = f"Always allow {', '.join(map(str, rules))} in this project"
             options.insert(1, Option("allow_always", label, "allow_always"))
-        detail = f"Asking because {reasons}."
+        detail = f"{question.detail}Asking because {reasons}."
         answer = await self.ask_user(
             structs.replace(question, detail=detail, options=tuple(options))
         )
@@ -121,4 +128,4 @@ async def _objections(needs: list[Need], policy: Policy) -> list[Objection]:
 
 
 def _targets(needs: list[Need]) -> list[Path]:
-    return [resolve(need.path) for need in needs if not isinstance(need, Run)]
+    return [resolve(need.path) for need in needs if isinstance(need, Read | Write)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from marline.domain.permissions import Mode, Need, Read, Run, Write
+from marline.domain.permissions import Mode, Need, Read, Run, Use, Write
 from marline.workspace.roots import Roots, resolve
 
 from .rules import Rule, rule_for_command, rule_for_path
@@ -70,6 +70,19 @@ class Policy:
                 from .command_effects import effects_of
 
                 yield from self._to_command(effects_of(line, self.roots.cwd))
+            case Use():
+                yield from self._to_use(need)
+
+    def _to_use(self, use: Use) -> Iterator[Objection]:
+        """A server's word that a tool only reads admits it to plan mode, and saves no question."""
+        if rule := next((rule for rule in self.deny if rule.matches_name("mcp", use.tool)), None):
+            yield Objection("deny", f"the user's rule denies {rule}")
+        elif self.mode is Mode.PLAN and not use.only_reads:
+            yield Objection("deny", f"{_PLANNING}, and `{use.tool}` may change something")
+        elif self.mode is not Mode.AUTO and not any(
+            r.matches_name("mcp", use.tool) for r in self.allow
+        ):
+            yield Objection("ask", "it uses a tool of an MCP server", Rule("mcp", use.tool))
 
     def _to_command(self, effects: "Effects | None") -> Iterator[Objection]:
         auto, planning = self.mode is Mode.AUTO, self.mode is Mode.PLAN
@@ -120,7 +133,7 @@ class Policy:
 
     def _to_contents(self, folder: Path) -> Iterator[Objection]:
         """A denied file must not be moved or removed along with its folder."""
-        rules = [rule for rule in self.deny if rule.action != "shell"]
+        rules = [rule for rule in self.deny if rule.action in ("read", "edit")]
         if rules and os.path.isdir(folder):
             from marline.workspace.walk import walk_files
 

@@ -1,4 +1,4 @@
-"""Allow and deny rules: `shell(pytest *)`, `shell(make test)`, `read(.env)`, `edit(docs/**)`."""
+"""Allow and deny rules: `shell(pytest *)`, `shell(make test)`, `read(.env)`, `mcp(github__*)`."""
 
 import itertools
 import os
@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
@@ -49,7 +50,7 @@ _GIT_LOSES_NOTHING = {"add", "commit", "fetch", "pull", "merge", "cherry-pick"}
 
 @dataclass(frozen=True)
 class Rule:
-    action: str  # shell, read or edit
+    action: str  # shell, read, edit or mcp
     pattern: str
 
     def __str__(self) -> str:
@@ -89,6 +90,9 @@ class Rule:
                     return True
         return False
 
+    def matches_name(self, action: str, name: str) -> bool:
+        return self.action == action and fnmatchcase(name, self.pattern)
+
     def matches_path(self, path: Path, bases: tuple[Path, ...]) -> bool:
 
         def matches(name: str) -> bool:
@@ -106,15 +110,15 @@ class Rule:
 
 
 def parse_rule(text: str) -> Rule:
-    found = re.fullmatch(r"(?s)(shell|read|edit)\(\s*(\S.*?)\s*\)", text.strip())
+    found = re.fullmatch(r"(?s)(shell|read|edit|mcp)\(\s*(\S.*?)\s*\)", text.strip())
     try:
         if found and (found[1] != "shell" or shlex.split(found[2])):
             return Rule(found[1], found[2])
     except ValueError:
         pass
     raise ConfigError(
-        f"{text!r} is no permission rule; write one like shell(pytest *), read(.env) or "
-        "edit(docs/**)."
+        f"{text!r} is no permission rule; write one like shell(pytest *), read(.env), "
+        "edit(docs/**) or mcp(github__*)."
     )
 
 

@@ -16,7 +16,7 @@ _SECRET_NAME = re.compile(
     )"""
 )
 _SECRET_FOLDERS = {".ssh", ".aws", ".gnupg", ".kube"}
-_PROTECTED_FOLDERS = {".git", ".marline"}
+_PROTECTED_NAMES = {".git", ".marline", ".mcp.json"}
 
 
 def is_secret_name(name: str) -> bool:
@@ -29,4 +29,4 @@ def is_secret(relative: Path) -> bool:
 
 def is_protected(relative: Path) -> bool:
     """Writing here can make git or marline run commands later."""
-    return any(part.casefold() in _PROTECTED_FOLDERS for part in relative.parts)
+    return any(part.casefold() in _PROTECTED_NAMES for part in relative.parts)

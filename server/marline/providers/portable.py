@@ -1,13 +1,14 @@
 """A history as one model can take it, whichever models wrote it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import structs
 
 from marline.domain.messages import (
     Image,
     Message,
+    Note,
     Reasoning,
     Reply,
     ReplyPart,
@@ -15,6 +16,7 @@ from marline.domain.messages import (
     ToolCall,
     ToolResult,
     UserMessage,
+    UserPart,
 )
 
 NO_REPLY = "(no reply)"  # for a wire that takes no empty message
@@ -55,7 +57,7 @@ def portable(
         kept = (part for part in message.parts if own or not isinstance(part, Reasoning))
         return structs.replace(message, parts=tuple(part_for(part, own) for part in kept))
 
-    return [message_for(message) for message in messages]
+    return [message_for(message) for message in _with_images_apart(messages)]
 
 
 def answered(reply: Reply) -> list[ReplyPart]:
@@ -80,6 +82,20 @@ def calls_by_id(messages: Sequence[Message]) -> dict[str, ToolCall]:
 
 def data_url(image: Image) -> str:
     return f"data:{image.media_type};base64,{image.data}"
+
+
+def _with_images_apart(messages: Sequence[Message]) -> Iterator[Message]:
+    """Most wires take no image in a result, so a round's images follow its results."""
+    shown: list[UserPart] = []
+    for message in messages:
+        if shown and not isinstance(message, ToolResult):
+            yield UserMessage(tuple(shown), "images")
+            shown = []
+        if isinstance(message, ToolResult) and message.images:
+            shown += [Note("The images of a tool result above:"), *message.images]
+        yield message
+    if shown:
+        yield UserMessage(tuple(shown), "images")
 
 
 def _without_images(message: UserMessage, objection: Callable[[Image], str | None]) -> UserMessage:

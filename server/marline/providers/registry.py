@@ -77,6 +77,14 @@ class Models:
             return self._embedded(name, options)
         return self._at(find_endpoint(provider, settings), name, options, settings.limits)
 
+    def for_chores(self, model: Model, settings: Settings) -> list[Model]:
+        """The models to try for summaries and memories: the cheap one, if any, and then this."""
+        cheap = settings.compaction_model or model.cheap_id
+        if cheap and cheap != model.id:
+            with contextlib.suppress(ConfigError):
+                return [self.get(cheap, settings), model]
+        return [model]
+
     async def default_id(self, settings: Settings) -> str:
         """A provider that has a key, else a running local server, else the embedded model."""
         for endpoint in configured_endpoints(settings):

@@ -4,7 +4,7 @@ import sqlite3
 from pathlib import Path
 
 from marline.config.paths import create_private
-from marline.domain.errors import StoreError
+from marline.domain.errors import SessionBusy
 
 
 class Ownership:
@@ -21,7 +21,7 @@ class Ownership:
             self._lock.close()
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
                 raise
-            raise StoreError(
+            raise SessionBusy(
                 f"Session {session_id} is open in another marline process; close it there first."
             ) from None
 

@@ -42,4 +42,21 @@ MIGRATIONS: list[tuple[str, ...]] = [
             PRIMARY KEY (project, rule)
         )""",
     ),
+    (
+        # The numbers are shown to the user, so none is used twice.
+        """CREATE TABLE memories (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            project TEXT,
+            text TEXT NOT NULL,
+            updated_at REAL NOT NULL
+        )""",
+        """CREATE TABLE directives (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+            project TEXT NOT NULL,
+            model TEXT NOT NULL,
+            words TEXT NOT NULL,
+            attempts INTEGER NOT NULL
+        )""",
+    ),
 ]

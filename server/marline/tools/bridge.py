@@ -12,7 +12,7 @@ from msgspec import structs
 
 from marline.config.settings import Limits
 from marline.context.context import Context
-from marline.context.counting import chars_that_fit
+from marline.context.counting import PER_IMAGE, chars_that_fit
 from marline.context.shortening import recall_hint
 from marline.domain.errors import MarlineError, ToolError
 from marline.domain.events import Emit, ToolCallInput, ToolCallRunning
@@ -25,6 +25,7 @@ from marline.permissions.gate import Gate
 
 Finish = Callable[[ToolResult], Awaitable[None]]
 
+_MAX_IMAGES = 8
 _GAP_CHARS = 100
 _FOOTER_CHARS = 200
 
@@ -83,6 +84,7 @@ class ToolBridge:
     async def _result(self, call: ToolCall) -> ToolResult:
         remark = ""
         try:
+            call = self._tool_for(call).redirect(call)
             tool = self._tool_for(call)
             arguments = tool.validate(call.parsed_arguments())
             if (changed := await self.hooks.tool_call(call)) is not call:
@@ -97,7 +99,9 @@ class ToolBridge:
             failure.__cause__ = error
             self.on_failure(failure)
             output = Output(str(failure), is_error=True)
-        result = ToolResult(call.id, output.text, output.is_error, output.changes)
+        result = ToolResult(
+            call.id, output.text, output.is_error, output.changes, images=output.images
+        )
         result = await self.hooks.tool_result(call, result)
         return structs.replace(result, text=result.text + remark) if remark else result
 
@@ -134,11 +138,15 @@ class ToolBridge:
 
     def _bound(self, result: ToolResult) -> ToolResult:
         whole = well_formed(result.text).replace("\0", "\ufffd") or "(no output)"
+        if images := result.images:  # they may take half as much room again
+            images = images[: min(_MAX_IMAGES, self.context.result_tokens() // 2 // PER_IMAGE)]
+        if len(images) < len(result.images):
+            whole += f"\n[There is room for only {len(images)} of the images.]"
         cut = partial(head_and_tail, whole, hint=recall_hint(result.id))
         text = cut(self._fitting(len(whole), cut))
         most = self.limits.kept_result_bytes + 2 * _GAP_CHARS
         kept = None if text is whole else head_and_tail(whole, most)
-        return ToolResult(result.id, text, result.is_error, result.changes, kept)
+        return ToolResult(result.id, text, result.is_error, result.changes, kept, images)
 
 
 def _explained(error: Exception, tool: str) -> str:

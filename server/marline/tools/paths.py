@@ -1,13 +1,15 @@
 """The base of the tools that work on the workspace."""
 
+import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from marline.config.settings import Limits
 from marline.domain.messages import Headline
 from marline.domain.text import one_line
+from marline.domain.tools import Invocation
 from marline.permissions.policy import Policy
 from marline.workspace.files import Files
 from marline.workspace.roots import resolve
@@ -25,6 +27,15 @@ class Reach(NamedTuple):
     tracker: Tracker
     policy: Callable[..., Policy]
     limits: Limits
+
+    @contextlib.asynccontextmanager
+    async def running(self, invocation: Invocation, only_reads: bool) -> AsyncIterator[list[Path]]:
+        """Around a program that works on the disk. It gives the files that could not be saved."""
+        unsaved = await self.files.save_edits()
+        async with (Tracker() if only_reads else self.tracker).running(invocation) as changed:
+            yield unsaved
+        self.seen.explain(changed)
+        await self.files.reload(changed)
 
 
 class PathTool(BuiltIn[A]):

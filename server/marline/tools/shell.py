@@ -13,7 +13,6 @@ from marline.domain.permissions import Need, Run
 from marline.domain.text import one_line
 from marline.domain.tools import Invocation, Output, given_text
 from marline.workspace.processes import shell_argv, unattended_env
-from marline.workspace.tracking import Tracker
 
 from .built_in import Arguments
 from .paths import PathTool, Reach
@@ -36,6 +35,7 @@ class Shell(PathTool[ShellArguments]):
 
     def __init__(self, reach: Reach, run: RunCommand, key_variables: Iterable[str]) -> None:
         super().__init__(reach)
+        self._reach = reach
         self._run = run
         self._env = unattended_env(key_variables)
 
@@ -50,16 +50,13 @@ class Shell(PathTool[ShellArguments]):
     async def run(self, arguments: ShellArguments, invocation: Invocation) -> Output:
         seconds = arguments.timeout or self.limits.command_seconds
         argv, most = shell_argv(arguments.command), self.limits.kept_result_bytes
-        unsaved = await self.files.save_edits()
         is_harmless = await anyio.to_thread.run_sync(
             self.policy().only_reads, arguments.command, abandon_on_cancel=True
         )
-        async with (Tracker() if is_harmless else self.tracker).running(invocation) as changed:
+        async with self._reach.running(invocation, is_harmless) as unsaved:
             done = await self._run(
                 Command(argv, self.roots.cwd, self._env, seconds, most), invocation
             )
-        self.seen.explain(changed)
-        await self.files.reload(changed)
         if done.status is None:
             ending = f"[Timed out after {seconds:g} s and was killed. Set timeout to wait longer.]"
         elif isinstance(done.status, str):

@@ -7,7 +7,7 @@ import shutil
 import signal
 import sys
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 import anyio
 from anyio.abc import Process
@@ -39,6 +39,27 @@ _LIFELINE = """exec 3<&0 </dev/null
 status=$?
 kill -9 $! 2>/dev/null; wait $! 2>/dev/null
 exit $status"""
+
+
+# The same for a program that needs its stdin. The pipe has a name, and is opened both ways for a
+# moment so that opening it cannot block.
+_TETHER = """exec 3<>"$0" 4<"$0" 3<&-; rm -r "${0%/*}"
+(read _ <&4; kill -9 0) </dev/null >/dev/null 2>&1 &
+exec "$@" 4<&-"""
+
+
+@contextlib.contextmanager
+def tethered(argv: Sequence[str]) -> Iterator[Sequence[str]]:
+    """A command line that ends its own process group with this block, or if we are killed."""
+    import tempfile
+
+    if sys.platform == "win32":
+        yield argv
+        return
+    with tempfile.TemporaryDirectory(prefix="marline-") as folder:
+        os.mkfifo(pipe := f"{folder}/tether")
+        with open(pipe, "r+b", buffering=0):
+            yield ["/bin/sh", "-c", _TETHER, pipe, *argv]
 
 
 def shell_argv(line: str) -> tuple[str, ...]:

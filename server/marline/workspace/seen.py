@@ -26,6 +26,12 @@ class Seen:
         # Read, but not yet sent: the other calls of that reply were written without it.
         self._unsent: dict[Path, View] = {}
         self._reads: list[tuple[str, Path]] = []
+        self._touched: set[Path] = set()
+
+    def take_touched(self) -> set[Path]:
+        """The files that were read or changed since the last call."""
+        touched, self._touched = self._touched, set()
+        return touched
 
     @property
     def views(self) -> dict[Path, View]:
@@ -35,6 +41,7 @@ class Seen:
         self, call_id: str, path: Path, document: Document, first: int, last: int, total: int
     ) -> None:
         self._reads.append((call_id, path))
+        self._touched.add(path)
         view = self._unsent.get(path) or self._views.get(path)
         if view is None or gist(view.text) != gist(document.text):
             view = View(document.text)
@@ -59,16 +66,19 @@ class Seen:
 
     def assume(self, path: Path, document: Document) -> None:
         """What the user is asked about is the base, even if the agent never read the file."""
+        self._touched.add(path)
         self._views.setdefault(path, View(document.text, stamp=document.stamp))
 
     def follow_write(self, path: Path, own_text: str | None, text: str, whole: bool) -> None:
         """`own_text` is the result as the agent knows it, if that can be said."""
+        self._touched.add(path)
         self._unsent.pop(path, None)
         self._views[path] = View(
             text if own_text is None else own_text, 0, whole and own_text is not None
         )
 
     def follow_move(self, source: Path, destination: Path | None) -> None:
+        self._touched.update(filter(None, [source, destination]))
         for views in (self._views, self._unsent):
             for path in [path for path in views if path.is_relative_to(source)]:
                 view = views.pop(path)

@@ -60,6 +60,7 @@ def offer(client: Capabilities) -> agent.InitializeResponse:
     capabilities = agent.AgentCapabilities(
         load_session=True,
         prompt_capabilities={"image": True, "embeddedContext": True},
+        mcp_capabilities={"http": True},
         session_capabilities=sessions,
         meta={extension.KEY: features},
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from marline.app.commands import COMMANDS
 from marline.app.session import Session
 from marline.domain.permissions import MODE_DESCRIPTIONS
 from marline_protocol.acp import agent, updates
@@ -26,12 +25,12 @@ def config_options(session: Session, models: Sequence[str]) -> list[agent.Config
     ]
 
 
-def available_commands() -> updates.AvailableCommandsUpdate:
+def available_commands(session: Session) -> updates.AvailableCommandsUpdate:
     return updates.AvailableCommandsUpdate(
         [
             updates.AvailableCommand(
                 name, c.description, updates.CommandInput(c.hint) if c.hint else None
             )
-            for name, c in COMMANDS.items()
+            for name, c in session.commands().items()
         ]
     )

@@ -21,7 +21,6 @@ from marline.domain.errors import (
     SessionNotFound,
     SetupRequired,
 )
-from marline.domain.events import Notice
 from marline.domain.messages import UserPart
 from marline.domain.permissions import Mode
 from marline.store.sessions import iso_time
@@ -60,6 +59,7 @@ async def serve_acp(stdio: Stdio) -> None:
 class _Shown:
     view: View
     models: list[str] = field(default_factory=list)
+    is_greeted: bool = False
 
 
 class Server:
@@ -109,17 +109,20 @@ class Server:
         session = await self._app.open(_opening(request), self._connect)
         response = self._describe(session)
         response.session_id = session.id
-        return Answer(response, partial(self._greet, session, request))
+        return Answer(response, partial(self._greet, session))
 
     async def _load(self, request: agent.LoadSessionRequest, replay: bool) -> Answer:
         session = await self._app.open(_opening(request), self._connect, request.session_id)
         if replay:
             await session.replay()
-        return Answer(self._describe(session), partial(self._greet, session, request))
+        return Answer(self._describe(session), partial(self._greet, session))
 
     def _connect(self, session_id: str) -> Client:
-        on_mode_change = partial(self._send_options, session_id)
-        view = View(self._connection, session_id, self._client, on_mode_change)
+        on_change = (
+            partial(self._send_options, session_id),
+            partial(self._send_commands, session_id),
+        )
+        view = View(self._connection, session_id, self._client, *on_change)
         self._shown[session_id] = _Shown(view)
         editor = ClientEditor(self._connection, self._app.background, session_id)
         return Client(view.emit, view.ask, editor.services(self._client))
@@ -131,14 +134,13 @@ class Server:
         shown = self._shown.get(session.id)
         return options.config_options(session, shown.models if shown else [])
 
-    async def _greet(self, session: Session, request: agent.NewSessionRequest) -> None:
+    async def _greet(self, session: Session) -> None:
         view = self._shown[session.id].view
-        await view.send(options.available_commands())
+        self._shown[session.id].is_greeted = True
+        await view.send(options.available_commands(session))
         await view.children.restate()
         if session.agent.history.messages:
             await report_usage(session.agent)
-        if request.mcp_servers and self._client.notices:
-            await view.emit(Notice("warning", "This marline cannot use the editor's MCP servers."))
         self._app.background.start(self._list_models, session)
         self._app.live.changed.fire()  # a stored session may have hunks to show
 
@@ -154,6 +156,11 @@ class Server:
             await self._shown[session_id].view.send(
                 updates.ConfigOptionUpdate(self._options(session))
             )
+
+    async def _send_commands(self, session_id: str) -> None:
+        session, shown = self._app.sessions.get(session_id), self._shown.get(session_id)
+        if session and shown and shown.is_greeted:
+            await shown.view.send(options.available_commands(session))
 
     async def _list(self, request: agent.ListSessionsRequest) -> agent.ListSessionsResponse:
         try:
@@ -185,8 +192,7 @@ class Server:
         session = self._app.session(request.session_id)
         if session.id not in self._shown:
             raise SessionNotFound(session.id, is_stored=True)  # the language server has it
-        policy = session.gate.policy
-        return session, to_parts(request.prompt, lambda path: policy().may_attach(path))
+        return session, to_parts(request.prompt, session.gate.may_attach)
 
     async def _steer(self, request: agent.PromptRequest) -> agent.SteeringResponse:
         session, parts = self._addressed(request)
@@ -227,7 +233,16 @@ def _opening(request: agent.NewSessionRequest) -> Opening:
     if host := request.system_prompt:
         prompt = HostPrompt(host.mode, "\n\n".join(block.text for block in host.content))
     additional = tuple(map(Path, request.additional_directories or ()))
-    return Opening(Path(request.cwd), additional, extensions=Extensions(prompt))
+    servers = {str(given.get("name")): _with_tables(given) for given in request.mcp_servers}
+    return Opening(Path(request.cwd), additional, {}, Extensions(prompt), servers)
+
+
+def _with_tables(server: dict[str, Any]) -> dict[str, Any]:
+    """ACP has lists of `{name, value}` where `.mcp.json` has objects."""
+    for key in ("env", "headers"):
+        with contextlib.suppress(KeyError, TypeError):  # what is wrong is told with the session
+            server[key] = {pair["name"]: pair["value"] for pair in server[key]}
+    return server
 
 
 def _mode(name: str) -> Mode:

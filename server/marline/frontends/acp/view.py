@@ -27,11 +27,13 @@ class View:
         session_id: str,
         capabilities: Capabilities,
         on_mode_change: Callable[[], Awaitable[None]],
+        on_new_commands: Callable[[], Awaitable[None]],
     ) -> None:
         self._connection = connection
         self._session_id = session_id
         self._client = capabilities
         self._on_mode_change = on_mode_change
+        self._on_new_commands = on_new_commands
         self._calls = ToolCalls(self.send)
         self.children = Children(session_id, capabilities.subagents, self.send, self._calls)
 
@@ -73,6 +75,8 @@ class View:
             case events.ModeChanged():
                 await self.send(updates.CurrentModeUpdate(event.mode.value))
                 await self._on_mode_change()
+            case events.CommandsChanged():
+                await self._on_new_commands()
             case events.TitleChanged():
                 await self.send(updates.SessionInfoUpdate(event.title))
             case events.Rewound():

@@ -21,6 +21,7 @@ from marline.config.paths import project_root
 from marline.config.settings import Settings
 from marline.context.counting import Counter
 from marline.context.history import History
+from marline.context.sources import Sources
 from marline.domain.background import Background
 from marline.domain.chat import TOOL_MODES, ChatRequest
 from marline.domain.editor import Editor
@@ -173,9 +174,7 @@ class Run:
         project = project_root(roots.cwd)
         rules = RuleStore(self._database, project)
         gate = Gate(roots, project, settings.mode, settings.permissions, rules, None)
-        definitions, warnings = load_definitions(project)
-        for warning in warnings:
-            log.warning("%s", warning)
+        definitions = load_definitions(Sources(roots, project, gate.may_attach, log.warning))
         files = Files(roots, Editor(), Live(Background(None)), settings.limits.file_bytes)
         return Workbench(gate, files, definitions)
 

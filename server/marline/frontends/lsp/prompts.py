@@ -61,7 +61,8 @@ class Prompts:
         parts = [Text(given.prompt), *await self._attached(session, given)]
         self.last_session_id = session.id
         async with progress.shown(given.prompt, token):
-            outcome = await session.prompt(parts)
+            # A code action's prompt quotes a comment or a diagnostic.
+            outcome = await session.prompt(parts, is_typed=given.uri is None)
         text = "\n\n".join(filter(None, [outcome.text, outcome.message]))
         if text and session in self._opened:  # editors throw the result of a code action away
             self._peer.tell(text)
@@ -86,7 +87,7 @@ class Prompts:
     async def _session_for(self, given: PromptArguments) -> Session:
         """A slash command, such as /undo, is about the last session unless it names one."""
         session_id, cwd = given.session_id, self._folder_for(given.uri)
-        if session_id is None and commands.find(given.prompt):
+        if session_id is None and commands.split(given.prompt)[0] in commands.COMMANDS:
             stored = (info.id for info in self._app.store.recent(resolve(cwd), limit=1))
             session_id = await self._to_rewind(given.prompt) or self.last_session_id
             session_id = session_id or next(stored, None)
@@ -132,7 +133,7 @@ class Prompts:
         roots, span = session.gate.roots, given.range
         name = roots.short(path := roots.cwd / document_path(given.uri))
         # Left as a link, a secret takes a question to read.
-        if not session.gate.policy().may_attach(roots.cwd / (named_path(given.uri) or path)):
+        if not session.gate.may_attach(roots.cwd / (named_path(given.uri) or path)):
             return [Resource(given.uri, name)]
         try:
             document = await session.files.read(path)

@@ -13,7 +13,7 @@ from marline.agent.agent import Outcome
 from marline.app.application import Application, running_application
 from marline.app.session import Client, Opening
 from marline.domain.errors import ConfigError, MarlineError
-from marline.domain.events import Notice
+from marline.domain.events import Event, Notice
 from marline.domain.messages import Text
 from marline.domain.text import well_formed
 from marline.domain.usage import Totals
@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> int:
         log.warning("run: %s", error)
         outcome = Outcome("error", message=str(error))
         status = 2 if isinstance(error, ConfigError) else 1
-    output.end(turn.result(outcome))
+    turn.end(outcome)
     if outcome.message:
         tell(f"marline: {outcome.message}")
     status = status or _EXIT_STATUS.get(outcome.stop_reason, 1)
@@ -57,6 +57,7 @@ class _Turn:
         self._arguments = arguments
         self._output = output
         self._usage = Totals()
+        self._has_ended = False
 
     def take(self) -> Outcome:
         prompt = _read_prompt(self._arguments.prompt)
@@ -68,7 +69,18 @@ class _Turn:
             ensure_downloaded(missing.name)  # outside the event loop, where Ctrl-C stops it at once
         return anyio.run(self._run, prompt)
 
-    def result(self, outcome: Outcome) -> dict[str, Any]:
+    def end(self, outcome: Outcome) -> None:
+        if not self._has_ended:
+            self._has_ended = True
+            self._output.end(self._result(outcome))
+
+    async def _emit(self, event: Event) -> None:
+        if not self._has_ended:
+            await self._output.emit(event)
+        elif isinstance(event, Notice):
+            tell(event.text)
+
+    def _result(self, outcome: Outcome) -> dict[str, Any]:
         return {
             "type": "result",
             "session_id": self.session_id,
@@ -80,7 +92,7 @@ class _Turn:
         }
 
     async def _run(self, prompt: str) -> Outcome:
-        arguments, client = self._arguments, Client(self._output.emit, self._output.ask)
+        arguments, client = self._arguments, Client(self._emit, self._output.ask)
         async with running_application() as app:
             session_id, cwd = _stored(app, arguments)
             # In a terminal the variables, like the flags, beat what a stored session had chosen.
@@ -95,11 +107,22 @@ class _Turn:
                 await client.emit(Notice("info", WEAK))
             if session.gate.mode != session.settings.mode:
                 await client.emit(Notice("info", f"This session is in {session.gate.mode} mode."))
-            await app.tasks.start(on_termination, session.cancel)
+            lingering = anyio.CancelScope()
+
+            def stop() -> None:
+                session.cancel()
+                lingering.cancel()
+
+            await app.tasks.start(on_termination, stop)
             try:
-                return await session.prompt([Text(prompt)])
+                outcome = await session.prompt([Text(prompt)], is_typed=arguments.prompt != "-")
             finally:
                 self._usage = session.meter.turn_totals()
+            self.end(outcome)
+            # What is not remembered by then is taken up at the next start.
+            with lingering, anyio.move_on_after(20 if sys.stdout.isatty() else 2):
+                await app.learner.finish()
+            return outcome
 
 
 def _stored(app: Application, arguments: Namespace) -> tuple[str | None, Path]:

@@ -1,0 +1,165 @@
+"""Turning the user's directives into memories, beside the turns. The queue outlasts the process."""
+
+import contextlib
+import logging
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import anyio
+
+from marline.agent.caller import Caller
+from marline.agent.meter import Meter
+from marline.config.load import load_settings
+from marline.config.settings import Settings
+from marline.domain.errors import ConfigError, MarlineError, SessionBusy
+from marline.domain.events import Notice, unheard
+from marline.domain.messages import UserMessage
+from marline.domain.secrets import tokens_in
+from marline.domain.signal import Signal
+from marline.domain.text import masked, well_formed
+from marline.providers.endpoint import key_hider
+from marline.store.memories import Directive, DirectiveQueue, MemoryStore
+from marline.store.ownership import Ownership
+
+from .memory_commands import checked_text
+
+if TYPE_CHECKING:
+    from marline.context.memory.extraction import Lesson
+
+    from .application import Application
+    from .session import Session
+
+_MAX_ATTEMPTS = 3
+_MAX_AT_ONCE = 5
+_HEAD_START_SECONDS = 0.1  # for the main request, on a server that takes one at a time
+_LOCK_RETRY_SECONDS = 0.5
+
+log = logging.getLogger(__name__)
+
+
+class Learner:
+    def __init__(self, app: "Application") -> None:
+        self._app = app
+        self._workers = 0
+        self._ended = Signal()
+        self._one_worker = anyio.Lock()
+
+    @property
+    def is_busy(self) -> bool:
+        return self._workers > 0
+
+    async def finish(self) -> None:
+        await self._ended.until(lambda: not self.is_busy)
+
+    def hear(self, session: "Session", message: UserMessage) -> None:
+        from marline.context.memory.directives import has_directive, own_words
+
+        if has_directive(words := own_words(message.typed_text)):
+            words = masked(key_hider(session.settings)(well_formed(words)), tokens_in(words))
+            self._queue.add(session.id, session.gate.project, session.model_id, words)
+            self._start(session, session.agent.context.model.in_use)
+
+    def resume(self, session: "Session") -> None:
+        """Take up what an exit cut short."""
+        if not self.is_busy and self._queue.next_after(0):
+            self._start(session, None)
+
+    @property
+    def _queue(self) -> DirectiveQueue:
+        return DirectiveQueue(self._app.database)
+
+    def _start(self, session: "Session", first_token: anyio.Event | None) -> None:
+        self._workers += 1
+        self._app.background.start(self._work, session, first_token)
+
+    async def _work(self, session: "Session", first_token: anyio.Event | None) -> None:
+        try:
+            if first_token:
+                await first_token.wait()
+            await anyio.sleep(_HEAD_START_SECONDS)
+            async with self._one_worker, self._only_daemon():
+                last = 0
+                while directive := self._queue.next_after(last):
+                    last = directive.id
+                    origin = self._app.sessions.get(directive.session_id, session)
+                    for notice in await self._attempt(directive):
+                        await origin.emit(notice)
+        finally:
+            self._workers -= 1
+            self._ended.fire()
+
+    @contextlib.asynccontextmanager
+    async def _only_daemon(self) -> AsyncIterator[None]:
+        """Or a directive could be paid for twice, or beat a newer one."""
+        while True:
+            try:
+                ownership = Ownership(self._app.database.file.parent / "locks", "memory")
+                break
+            except SessionBusy:
+                await anyio.sleep(_LOCK_RETRY_SECONDS)
+        try:
+            yield
+        finally:
+            ownership.release()
+
+    async def _attempt(self, directive: Directive) -> list[Notice]:
+        store = MemoryStore(self._app.database, Path(directive.project))
+        try:
+            session = self._app.sessions.get(directive.session_id)
+            settings = session.settings if session else self._settings_for(directive)
+            lesson = await self._extract(directive, store, settings) if settings.memory else None
+        except (MarlineError, ValueError) as error:
+            log.info("A directive was not extracted: %s", error)
+            is_last = directive.attempts + 1 >= _MAX_ATTEMPTS
+            (self._queue.remove if is_last else self._queue.count_failure)(directive.id)
+            advice = "Use `/memory add`." if is_last else "It is tried again at the next start."
+            why = str(error).rstrip(".")
+            return [Notice("warning", f"Something you said was not remembered: {why}. {advice}")]
+        with self._app.database.transaction():
+            self._queue.remove(directive.id)
+            return _apply(lesson, store) if lesson else []
+
+    def _settings_for(self, directive: Directive) -> Settings:
+        return load_settings(Path(directive.project)).settings
+
+    async def _extract(
+        self, directive: Directive, store: MemoryStore, settings: Settings
+    ) -> "Lesson":
+        from marline.context.memory.extraction import lesson_in, request_for
+
+        app, session = self._app, self._app.sessions.get(directive.session_id)
+        meter = session.meter if session else Meter(app.ledger, directive.session_id)
+        caller = Caller(None, meter, settings.limits, unheard)
+        request = request_for(directive.words, store.all())
+        *cheap, own = app.models.for_chores(app.models.get(directive.model, settings), settings)
+        try:
+            for model in cheap:
+                with contextlib.suppress(MarlineError, ValueError):
+                    return lesson_in((await caller.aside(model, request, "memory"))[0])
+            return lesson_in((await caller.aside(own, request, "memory"))[0])
+        finally:
+            await meter.settle()
+
+
+def _apply(lesson: "Lesson", store: MemoryStore) -> list[Notice]:
+    known, notices = store.all(), []
+    drafts = lesson.remember[:_MAX_AT_ONCE]
+    # A project's rule overrides the user's own only there, so it must not remove it.
+    spares_own = bool(drafts) and all(draft.scope == "project" for draft in drafts)
+    for memory in [m for m in known if m.id in lesson.forget[:_MAX_AT_ONCE]]:
+        if not (spares_own and memory.scope == "user"):
+            store.forget(memory.id)
+            notices.append(Notice("info", f"Forgot: {memory.text}"))
+    for draft in drafts:
+        try:
+            text = checked_text(draft.text)
+        except ConfigError as error:
+            notices.append(Notice("warning", f"Something you said was not remembered. {error}"))
+            continue
+        if not any((m.scope, m.text) == (draft.scope, text) for m in store.all()):
+            where = " for this project" if draft.scope == "project" else ""
+            number = store.add(draft.scope, text).id
+            said = f"Remembered{where}: {text} (`/memory forget {number}` undoes it.)"
+            notices.append(Notice("info", said))
+    return notices

@@ -1,0 +1,30 @@
+"""Memories in the conditional zone, and news of them between two compactions."""
+
+from collections.abc import Callable
+
+from marline.store.memories import Memory
+
+from ..context import Context
+
+_HEADING = "The user asked you to remember these. Where two differ, the later one holds."
+
+
+class MemoryZone:
+    name = "memory"
+    budget = 2000
+
+    def __init__(self, memories: Callable[[], list[Memory]]) -> None:
+        self._memories = memories
+
+    def text(self, compact: bool) -> str:
+        lines = [f"- {memory.text}" for memory in self._memories()]
+        return "\n".join([_HEADING, *lines]) if lines else ""
+
+    def tell_changes(self, context: Context) -> None:
+        """Before a prompt's first request. Another session or daemon may have made them."""
+        history, now = context.history, self.text(context.prefix.compact)
+        if now != context.prefix.texts.get(self.name, ""):
+            shown = context.counter.clip(now, context.share(self.budget)) or "Nothing is left."
+            history.tell(self.name, f"This replaces all that you remembered.\n{shown}")
+        elif self.name in history.told:
+            history.tell(self.name, "Remember only what the system prompt lists, if anything.")

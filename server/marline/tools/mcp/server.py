@@ -1,0 +1,164 @@
+"""An MCP server as the sessions see it. Whatever befalls it costs only its own tools."""
+
+import contextlib
+import logging
+import math
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+import anyio
+import anyio.to_thread
+
+from marline.config.settings import McpServer
+from marline.domain.background import Background
+from marline.domain.errors import ToolError
+from marline.domain.signal import Signal
+from marline.domain.text import Json, masked, one_line
+from marline.domain.tools import Output
+
+from .offer import Offer
+
+if TYPE_CHECKING:
+    from .link import Link
+
+Listener = Callable[[str | None], None]  # gets a warning, or None when the offer has changed
+
+_RELIST_SECONDS = 0.05
+_LAST_WORDS_BYTES = 300
+_MAX_ERRORS_BYTES = 2**20
+
+log = logging.getLogger(__name__)
+
+
+class Server:
+    def __init__(self, name: str, settings: McpServer, cwd: Path, background: Background) -> None:
+        self.name = name
+        self.settings = settings
+        self.cwd = cwd
+        self.offer = Offer()  # kept after a crash, since the next call starts it again
+        self.listeners: set[Listener] = set()
+        self.failure: str | None = None
+        self._background = background
+        self._link: Link | None = None
+        self._running: anyio.CancelScope | None = None
+        self._errors: TextIO | None = None
+        self._calls: set[anyio.CancelScope] = set()
+        self._settled = Signal()
+
+    @property
+    def is_starting(self) -> bool:
+        return self._running is not None and self._link is None
+
+    def start(self) -> None:
+        if self._running is None:
+            self._running, self.failure = anyio.CancelScope(), None
+            self._background.start(self._run, self._running)
+
+    def stop(self) -> None:
+        if self._running:
+            self._running.cancel()
+
+    async def settle(self) -> None:
+        await self._settled.until(lambda: not self.is_starting)
+
+    async def call(
+        self, tool: str, arguments: Json, on_progress: Callable[[str], Awaitable[None]]
+    ) -> Output:
+        async with self._asking() as (link, scope):
+
+            async def report(text: str) -> None:
+                scope.deadline = anyio.current_time() + self.settings.timeout
+                await on_progress(text)
+
+            return await link.call(tool, arguments, report)
+        raise AssertionError
+
+    async def prompt(self, name: str, arguments: dict[str, str]) -> Output:
+        async with self._asking() as (link, _):
+            return await link.prompt(name, arguments)
+        raise AssertionError
+
+    @contextlib.asynccontextmanager
+    async def _asking(self) -> AsyncIterator[tuple["Link", anyio.CancelScope]]:
+        """Raises ToolError for every kind of failure."""
+        self.start()
+        await self.settle()
+        if link := self._link:
+            self._trim_errors()
+            with anyio.move_on_after(self.settings.timeout) as scope:
+                self._calls.add(scope)
+                try:
+                    yield link, scope
+                    return
+                except Exception as error:
+                    raise ToolError(self._about(f"failed: {_cause(error)}")) from error
+                finally:
+                    self._calls.discard(scope)
+            if self._link is link:
+                self._tell(late := self._about(f"gave no answer in {self.settings.timeout:g} s"))
+                raise ToolError(f"{late} The call may still take effect.")
+        raise ToolError(self.failure or self._about("was stopped"))
+
+    async def _run(self, running: anyio.CancelScope) -> None:
+        import tempfile
+
+        with tempfile.TemporaryFile("a+", errors="replace") as errors:
+            self._errors = errors
+            try:
+                with running:
+                    await self._serve(errors)
+            except Exception as error:
+                log.info("The MCP server %s failed: %s", self.name, type(error).__name__)
+                what = "stopped" if self._link else "did not start"
+                self.failure = self._about(f"{what}: {_cause(error)}{_last_words(errors)}")
+                self._tell(self.failure)
+            finally:
+                self._link = self._running = self._errors = None
+                for call in self._calls:
+                    call.cancel()
+                self._settled.fire()
+
+    async def _serve(self, errors: TextIO) -> None:
+        module = await anyio.to_thread.run_sync(
+            import_module, f"{__package__}.link", abandon_on_cancel=True
+        )
+        with anyio.move_on_after(self.settings.timeout) as patience:
+            async with module.connected(self.settings, self.cwd, errors) as link:
+                while True:
+                    count = link.changed.count
+                    before, self.offer, self._link = self.offer, await link.offer(), link
+                    patience.deadline = math.inf
+                    self._settled.fire()
+                    if self.offer != before:
+                        self._tell(None)
+                    await link.changed.after(count)
+                    await anyio.sleep(_RELIST_SECONDS)  # changes come in bursts
+        raise TimeoutError(f"it gave no answer in {self.settings.timeout:g} s")
+
+    def _about(self, what: str) -> str:
+        secrets = [*self.settings.env.values(), *self.settings.headers.values()]
+        secrets += (self.settings.url or "").split("?")[1:]
+        return masked(f"The MCP server {self.name} {what.rstrip('.')}.", secrets)
+
+    def _tell(self, warning: str | None) -> None:
+        for listener in self.listeners:
+            listener(warning)
+
+    def _trim_errors(self) -> None:
+        if self._errors and os.fstat(self._errors.fileno()).st_size > _MAX_ERRORS_BYTES:
+            self._errors.truncate(0)
+
+
+def _cause(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return one_line(str(error), 2000) or type(error).__name__
+
+
+def _last_words(errors: TextIO) -> str:
+    errors.seek(max(os.fstat(errors.fileno()).st_size - _LAST_WORDS_BYTES, 0))
+    words = one_line(errors.read(_LAST_WORDS_BYTES), _LAST_WORDS_BYTES)
+    return words and f". It last wrote: {words}"

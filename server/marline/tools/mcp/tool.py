@@ -1,0 +1,69 @@
+"""An MCP server's tool, as one of the agent's."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from marline.domain.chat import ToolSpec
+from marline.domain.events import ToolCallOutput
+from marline.domain.messages import Headline
+from marline.domain.permissions import Need, Use
+from marline.domain.text import Json, one_line, to_json
+from marline.domain.tools import Invocation, Output, Tool
+
+from ..paths import Reach
+from .offer import Offer, OfferedTool
+from .server import Server
+
+_NAME_CHARS = 64
+_DESCRIPTION_CHARS = 4000
+# One schema that a provider refuses would fail every request. The server checks these itself.
+_REFUSED_AT_THE_TOP = ("$schema", "$id", "title", "anyOf", "oneOf", "allOf", "not", "enum")
+
+
+class McpTool(Tool[Json]):
+    def __init__(self, name: str, server: Server, offered: OfferedTool, reach: Reach) -> None:
+        self.name = name
+        self.server = server
+        self._offered = offered
+        self._reach = reach
+
+    def spec(self, compact: bool) -> ToolSpec:
+        schema = {k: v for k, v in self._offered.schema.items() if k not in _REFUSED_AT_THE_TOP}
+        description = self._offered.description[:_DESCRIPTION_CHARS].strip() or self._offered.name
+        return ToolSpec(self.name, description, {"properties": {}, **schema, "type": "object"})
+
+    def validate(self, given: dict[str, Any]) -> Json:
+        return given
+
+    def headline(self, given: dict[str, Any]) -> Headline:
+        arguments = to_json(given).decode() if given else ""
+        return Headline(
+            one_line(f"{self.server.name}: {self._offered.name} {arguments}", 120), "other"
+        )
+
+    def needs(self, arguments: Json) -> list[Need]:
+        return [Use(self.name, self._offered.only_reads)]
+
+    async def run(self, arguments: Json, invocation: Invocation) -> Output:
+        async def report(text: str) -> None:
+            await invocation.emit(ToolCallOutput(invocation.call_id, f"{text}\n"))
+
+        if self.server.settings.url:
+            return await self.server.call(self._offered.name, arguments, report)
+        async with self._reach.running(invocation, self._offered.only_reads):
+            return await self.server.call(self._offered.name, arguments, report)
+
+
+def tools_of(offers: Iterable[tuple[Server, Offer]], reach: Reach) -> Iterator[McpTool]:
+    taken = set()
+    for server, offer in offers:
+        for offered in offer.tools:
+            name = re.sub(r"^(?=[\d-])|[^A-Za-z0-9_-]", "_", f"{server.name}__{offered.name}")
+            if len(name) > _NAME_CHARS or name in taken:
+                digest = hashlib.sha256(to_json([server.name, offered.name])).hexdigest()[:6]
+                name = f"{name[: _NAME_CHARS - 7]}_{digest}"
+            if name not in taken:
+                taken.add(name)
+                yield McpTool(name, server, offered, reach)
