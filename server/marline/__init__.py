@@ -13,6 +13,7 @@ __all__ = [
     "CanConstrainGeneration",
     "CanEmbed",
     "Cancel",
+    "CodeIndex",
     "CompletionError",
     "ConfigError",
     "Deny",
@@ -32,6 +33,7 @@ _HOMES = {
     "domain.errors": ("CompletionError", "ConfigError", "MarlineError", "PromptError", "ToolError"),
     "domain.hooks": ("Cancel", "Deny", "Hook"),
     "frontends.library.agent": ("Agent",),
+    "frontends.library.code_index": ("CodeIndex",),
     "frontends.library.connect": ("connect", "embedder"),
     "frontends.library.index": ("VectorIndex",),
     "providers.classify": ("classify_error",),
@@ -48,6 +50,7 @@ if TYPE_CHECKING:
     )
     from marline.domain.hooks import Cancel, Deny, Hook
     from marline.frontends.library.agent import Agent
+    from marline.frontends.library.code_index import CodeIndex
     from marline.frontends.library.connect import connect, embedder
     from marline.frontends.library.index import VectorIndex
     from marline.providers.classify import classify_error

@@ -40,6 +40,7 @@ from marline.domain.messages import (
 )
 from marline.domain.usage import Totals, Usage
 from marline.frontends.library.builders import AgentBuilder, RequestBuilder
+from marline.frontends.library.code_index import CodePiece
 from marline.frontends.library.result import Result
 from marline.frontends.library.stream import Stream, StreamEvent
 from marline.providers.embedding import Embedder
@@ -51,6 +52,7 @@ __all__ = [  # noqa: RUF022
     "AgentBuilder",
     "RequestBuilder",
     "Embedder",
+    "CodePiece",
     "Totals",
     "ErrorKind",
     # A history

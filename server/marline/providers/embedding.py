@@ -2,19 +2,25 @@
 
 import itertools
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import anyio
 
+from marline.domain.capabilities import CanEmbed
 from marline.domain.errors import CompletionError, ConfigError, ErrorKind
 from marline.domain.text import Json
+from marline.domain.usage import Usage
 
 from .adapter import Adapter
 from .bodies import stated
+from .discovery import at
 from .retry import retry_delay
 
 _BATCH = 32  # of the longest texts, this many stay within OpenAI's limit for one request
+_TOKEN_COUNTS = ("usage.prompt_tokens", "prompt_eval_count", "usageMetadata.promptTokenCount")
+
+Record = Callable[[Usage | None], None]
 
 
 class Embedder(Adapter):
@@ -34,6 +40,9 @@ class Embedder(Adapter):
         return (await self.embed_batch([text]))[0]
 
     async def embed_batch(self, texts: Sequence[str]) -> list[list[float]]:
+        return await self._embed_all(texts, lambda _: None)
+
+    async def _embed_all(self, texts: Sequence[str], record: Record) -> list[list[float]]:
         if isinstance(texts, str):
             raise ConfigError("embed_batch takes a list of texts; embed takes one.")
         for number, text in enumerate(texts):
@@ -42,7 +51,10 @@ class Embedder(Adapter):
         vectors: list[list[float]] = []
         for start in range(0, len(texts), _BATCH):
             batch = list(texts[start : start + _BATCH])
-            vectors += self._checked(await self._ask(batch), len(batch))
+            answer = await self._ask(batch)
+            counts = (at(answer, path) for path in _TOKEN_COUNTS)
+            record(next((Usage(count) for count in counts if type(count) is int), None))
+            vectors += self._checked(answer, len(batch))
         return vectors
 
     async def dimensions(self) -> int:
@@ -75,6 +87,18 @@ class Embedder(Adapter):
             )
         self._dimensions = size
         return vectors
+
+
+async def metered(model: Embedder, texts: Sequence[str], record: Record) -> list[list[float]]:
+    """As `embed_batch`, and each answered request is recorded."""
+    return await model._embed_all(texts, record)
+
+
+def identity(model: CanEmbed) -> str:
+    """Vectors that were stored under it can be compared with the model's next."""
+    if isinstance(model, Embedder):
+        return f"{model.id} {model.endpoint.shown_url} {model.wanted_dimensions}"
+    return f"{type(model).__module__}.{type(model).__qualname__} {getattr(model, 'name', '')}"
 
 
 class OpenAIEmbedder(Embedder):

@@ -31,6 +31,12 @@ def searchable(text: str) -> str:
     return f"{text} {' '.join(parts)}"
 
 
+def as_prose(text: str) -> str:
+    """For a model that was trained on sentences, and reads few tokens."""
+    split = _HUMPED.sub(lambda name: " ".join(_PART.findall(name[0])), text)
+    return " ".join(re.sub(r"""[][(){}_/"'`=#*]|(?<=\w)\.(?=\w)""", " ", split).split())
+
+
 def terms_of(query: str) -> list[str]:
     """Each is quoted and holds no quote, so nothing in a query is an operator."""
     query = query[:_MAX_QUERY_CHARS]

@@ -1,6 +1,7 @@
 """The documents that the editor has open, as it last reported them."""
 
 import contextlib
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,6 +63,7 @@ class Buffers:
         self.apply: ApplyEdit | None = None
         self.save: ForFiles | None = None
         self.reload: ForFiles | None = None
+        self.last_written: deque[Path] = deque(maxlen=32)  # known sooner than a watcher knows
         self._open: dict[Path, Buffer] = {}
         self._listening: list[dict[Path, object]] = []
 
@@ -93,6 +95,7 @@ class Buffers:
         self.changed.fire()
 
     def note_write(self, path: Path) -> None:
+        self.last_written.append(path)
         for written in self._listening:
             written[path] = disk.stamp(path)
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
@@ -39,25 +40,52 @@ class Patterns:
 _Layers = list[tuple[int, Patterns]]  # each with the length of its folder's prefix
 
 
+class Folder(NamedTuple):
+    path: str  # it ends with a separator
+    layers: _Layers
+    ignoring: bool = True
+
+    @classmethod
+    def at(cls, folder: Path, ignoring: bool = True) -> "Folder":
+        return cls(os.path.join(folder, ""), _layers_above(folder) if ignoring else [], ignoring)
+
+    def entries(self) -> "list[str | Folder]":
+        """In sorted order. A link to a folder counts as a file."""
+        try:
+            with os.scandir(self.path) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except OSError:
+            return []
+        layers = self.layers
+        if self.ignoring and any(entry.name == ".gitignore" for entry in entries):
+            layers = layers + _read(self.path, ".gitignore")
+        found: list[str | Folder] = []
+        for entry in entries:
+            is_folder = entry.is_dir(follow_symlinks=False)
+            child = entry.path + os.sep * is_folder
+            if entry.name != ".git" and not _is_ignored(child, layers):
+                found.append(Folder(child, layers, self.ignoring) if is_folder else child)
+        return found
+
+    def ignores(self, below: str) -> bool:
+        """Whether a walk passes over the file at this relative path, or would if it were there."""
+        path, layers, names = self.path, self.layers, below.split("/")
+        for depth, name in enumerate(names, 1):
+            layers = layers + _read(path, ".gitignore")
+            path += name + os.sep * (depth < len(names))
+            if name == ".git" or _is_ignored(path, layers):
+                return True
+        return False
+
+
 def walk_files(folder: Path, ignoring: bool = True) -> Iterator[str]:
     """Absolute paths in sorted order. Links to folders are not entered."""
-    pending = [(os.path.join(folder, ""), _layers_above(folder) if ignoring else [])]
+    pending: list[str | Folder] = [Folder.at(folder, ignoring)]
     while pending:
-        path, layers = pending.pop()
-        if not path.endswith(os.sep):
-            yield path
-            continue
-        try:
-            with os.scandir(path) as listing:
-                entries = sorted(listing, key=lambda entry: entry.name, reverse=True)
-        except OSError:
-            continue
-        if ignoring and any(entry.name == ".gitignore" for entry in entries):
-            layers = layers + _read(path, ".gitignore")
-        for entry in entries:
-            child = entry.path + os.sep * entry.is_dir(follow_symlinks=False)
-            if entry.name != ".git" and not _is_ignored(child, layers):
-                pending.append((child, layers))
+        if isinstance(entry := pending.pop(), str):
+            yield entry
+        else:
+            pending += reversed(entry.entries())
 
 
 def _is_ignored(path: str, layers: _Layers) -> bool:

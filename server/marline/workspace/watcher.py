@@ -1,12 +1,14 @@
 """Hearing when a file that matters changes on disk.
 
-Only the folders of such files are watched, so the size of the tree costs nothing. Events can be
-late or missing, as on a network disk, so those who must be sure also compare `disk.stamp`.
+The daemon watches only the folders of such files, so the size of the tree costs it nothing. Events
+can be late or missing, as on a network disk, so those who must be sure also compare stamps.
 """
 
 import logging
 import os
+import sys
 import threading
+from collections.abc import Generator, Sequence
 from pathlib import Path
 
 import anyio
@@ -19,6 +21,7 @@ from marline.domain.signal import Signal
 _MAX_FILES = 2000
 _GATHER_SECONDS = 0.5  # a new folder means a new watcher, so several are waited for
 _POLL_MILLISECONDS = 2000
+_MAX_TREE_FOLDERS = 20_000  # the user's editor needs some of the system's watches too
 
 log = logging.getLogger(__name__)
 
@@ -90,3 +93,30 @@ class Watcher:
         for name in names:
             self._events[name] += 1
         self._changed.fire()
+
+
+def changes_in_tree(root: Path, folders: Sequence[str]) -> Generator[set[str], None, None]:
+    """The paths that change in these folders of `root`, for the index's process. It blocks.
+
+    It yields several times a second, changes or not, and ends if it cannot watch.
+    """
+    import watchfiles
+
+    by_folder = sys.platform == "linux"  # other systems watch a whole tree for the price of one
+    if by_folder and len(folders) > _MAX_TREE_FOLDERS:
+        return
+    try:
+        for changes in watchfiles.watch(
+            *(folders if by_folder else [root]),
+            watch_filter=None,
+            recursive=not by_folder,
+            debounce=200,
+            step=50,
+            rust_timeout=50,
+            yield_on_timeout=True,
+            force_polling=False,
+            ignore_permission_denied=True,
+        ):
+            yield {name for _, name in changes}
+    except (OSError, RuntimeError):
+        return

@@ -1,12 +1,8 @@
-"""A small vector index in memory."""
+"""Items in memory as a source of context, on the code index's vectors."""
 
 import asyncio
-import heapq
 import inspect
-import math
-import operator
-from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
@@ -14,7 +10,8 @@ import anyio
 import anyio.to_thread
 
 from marline.domain.capabilities import CanEmbed
-from marline.domain.errors import CompletionError, ConfigError, ErrorKind
+from marline.domain.errors import ConfigError
+from marline.retrieval.vectors import Vectors, embedded
 
 from .connect import embedder
 from .dynamic import text_of
@@ -30,12 +27,9 @@ class VectorIndex(Generic[T]):
     """
 
     def __init__(self, model: str | CanEmbed, items: Iterable[T] = ()) -> None:
-        if not isinstance(model, str | CanEmbed):
-            name = getattr(model, "id", type(model).__name__)
-            raise ConfigError(f"{name} cannot embed; an index needs a model with `embed_batch`.")
-        self._model = embedder(model) if isinstance(model, str) else model
+        self._model = embedding_model(model)
         self._items: list[T] = []
-        self._vectors: list[Sequence[float]] = []
+        self._vectors = Vectors(None)
         self._locks: WeakValueDictionary[object, anyio.Lock] = WeakValueDictionary()
         self.add(*([items] if isinstance(items, str) else items))
 
@@ -50,24 +44,21 @@ class VectorIndex(Generic[T]):
     async def search(self, query: str, k: int = 3) -> list[T]:
         # Each loop has its own lock, and what two threads both embed lands in the same place.
         async with self._locks.setdefault(asyncio.get_running_loop(), anyio.Lock()):
-            start = len(self._vectors)
-            vectors = await self._embed(list(map(_description, self._items[start:])))
-            self._vectors[start : start + len(vectors)] = vectors
-        if not self._vectors:
+            keys = range(self._vectors.count, len(self._items))
+            vectors = await embedded(self._model, [_description(self._items[n]) for n in keys])
+            await anyio.to_thread.run_sync(self._vectors.add, keys, vectors)
+        if not self._vectors.count:
             return []
-        [wanted] = await self._embed([query])
-        best = await anyio.to_thread.run_sync(_nearest, wanted, self._vectors.copy(), k)
+        [wanted] = await embedded(self._model, [query])
+        best = await anyio.to_thread.run_sync(self._vectors.nearest, wanted, k)
         return [self._items[number] for number in best]
 
-    async def _embed(self, texts: list[str]) -> list[Sequence[float]]:
-        vectors = await self._model.embed_batch(texts) if texts else []
-        sizes = {len(vector) for vector in (*self._vectors[:1], *vectors)}
-        if len(vectors) != len(texts) or len(sizes) > 1:
-            raise CompletionError(
-                ErrorKind.BAD_REQUEST,
-                f"The model gave {len(vectors)} vectors for {len(texts)} texts, of sizes {sizes}.",
-            )
-        return [_unit(vector) for vector in vectors]
+
+def embedding_model(model: str | CanEmbed) -> CanEmbed:
+    if not isinstance(model, str | CanEmbed):
+        name = getattr(model, "id", type(model).__name__)
+        raise ConfigError(f"{name} cannot embed; an index needs a model with `embed_batch`.")
+    return embedder(model) if isinstance(model, str) else model
 
 
 def _description(item: object) -> str:
@@ -78,15 +69,3 @@ def _description(item: object) -> str:
         name = getattr(function, "__name__", type(function).__name__)
         return f"{name.replace('_', ' ')}: {inspect.getdoc(function) or ''}"
     return text_of(item)
-
-
-def _unit(vector: Sequence[float]) -> Sequence[float]:
-    length = math.hypot(*vector) or 1.0
-    return array("f", (number / length for number in vector))
-
-
-def _nearest(wanted: Sequence[float], vectors: list[Sequence[float]], k: int) -> list[int]:
-    def likeness(number: int) -> float:
-        return float(sum(map(operator.mul, wanted, vectors[number])))
-
-    return heapq.nlargest(k, range(len(vectors)), key=likeness)

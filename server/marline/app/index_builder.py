@@ -1,0 +1,24 @@
+"""The child process that builds an index: `python -m …index_builder ROOT FILE OWN_FOLDER…`."""
+
+import sqlite3
+import sys
+from pathlib import Path
+
+from marline.permissions.sensitive import is_secret
+from marline.providers.local.child import Parent
+from marline.retrieval.builder import Builder
+from marline.retrieval.cache import Damaged
+from marline.retrieval.sources import Sources
+
+
+def main() -> None:
+    parent = Parent()
+    root, file, *own_folders = map(Path, sys.argv[1:])
+    try:
+        Builder(Sources(root, is_secret, own_folders), file, parent.send).run()
+    except (Damaged, OSError, sqlite3.Error) as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,158 @@
+"""Bringing a shelf up to date with its folder, and keeping it so. It runs in a child process."""
+
+import contextlib
+import os
+import sqlite3
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from marline.domain.text import well_formed
+from marline.workspace.walk import Folder
+from marline.workspace.watcher import changes_in_tree
+
+from .cache import Damaged, drop_unused, file_identity, is_busy
+from .pieces import pieces_of
+from .progress import Progress
+from .shelf import Shelf
+from .sources import Sources
+
+_MAX_FILES = 200_000
+_MAX_FOLDERS = 100_000
+_MAX_BYTES = 2**30
+_COMMIT_SECONDS = 0.25
+_CLOCK_SLACK_SECONDS = 2
+_MAX_REPAIRS = 5
+
+
+class _Listing(NamedTuple):
+    folder: Folder
+    files: set[str]  # below the root
+    folders: dict[str, Folder]
+
+
+class Builder:
+    def __init__(self, sources: Sources, file: Path, report: Callable[[Progress], None]) -> None:
+        self._sources, self._file, self._report = sources, file, report
+        self._listings: dict[str, _Listing] = {}
+        self._files = 0
+        self._is_partial = False
+
+    def run(self) -> None:
+        """Returns if the folder cannot be watched. The next search then starts it again."""
+        for _ in range(_MAX_REPAIRS):
+            with contextlib.suppress(Damaged):
+                return self._run()
+            self._report(Progress())
+        self._run()
+
+    def _run(self) -> None:
+        with Shelf.at(self._file) as shelf:
+            drop_unused(self._file.parent)
+            identity = file_identity(self._file)
+            while self._follow(shelf, identity):
+                self._report(Progress())
+
+    def _follow(self, shelf: Shelf, identity: int | None) -> bool:
+        """Returns True when the tree has to be walked anew."""
+        began = time.time() - _CLOCK_SLACK_SECONDS
+        self._walk()
+        watching = changes_in_tree(self._sources.root, list(self._listings))
+        with contextlib.closing(watching) as changes:
+            names = next(changes, None)
+            self._catch_up(shelf)
+            # What came between the walk and the watch shows only in its folder's time.
+            folders = {folder for folder in self._listings if _modified(folder) > began}
+            while names is not None:
+                if file_identity(self._file) != identity:
+                    raise Damaged("another process has replaced the index")
+                if not self._take(shelf, names, folders):
+                    return True
+                names, folders = next(changes, None), set()
+        return False
+
+    def _walk(self) -> None:
+        """Breadth first, so that a limit costs the deepest files."""
+        self._listings, self._files = {}, 0
+        pending = deque([Folder.at(self._sources.root)])
+        while pending and self._files < _MAX_FILES and len(self._listings) < _MAX_FOLDERS:
+            folder = pending.popleft()
+            listing = self._listings[folder.path] = self._list(folder)
+            self._files += len(listing.files)
+            pending += listing.folders.values()
+        self._is_partial = bool(pending)
+
+    def _list(self, folder: Folder) -> _Listing:
+        listing = _Listing(folder, set(), {})
+        for entry in folder.entries():
+            path = self._sources.relative(entry if isinstance(entry, str) else entry.path)
+            if well_formed(path) != path or self._sources.skips(path):
+                continue
+            if isinstance(entry, Folder):
+                listing.folders[entry.path] = entry
+            elif len(listing.files) < _MAX_FILES:
+                listing.files.add(path)
+        return listing
+
+    def _catch_up(self, shelf: Shelf) -> None:
+        known, stale, room = shelf.stamps(), [], _MAX_BYTES
+        for path in (path for found in self._listings.values() for path in sorted(found.files)):
+            stamp, size = self._sources.stamp_and_size(path)
+            if (room := room - size) < 0:
+                self._is_partial = True
+                break
+            if known.pop(path, None) != stamp:
+                stale.append(path)
+        self._update(shelf, stale, gone=known)
+
+    def _take(self, shelf: Shelf, names: set[str], folders: set[str]) -> bool:
+        """False if these changes reach further than some files."""
+        if any(os.path.join(name, "") in self._listings for name in names):
+            return False
+        folders |= {os.path.join(os.path.dirname(name), "") for name in names}
+        named = set(map(self._sources.relative, names))
+        changed, gone = set(), set()
+        for folder in folders & self._listings.keys():
+            old = self._listings[folder]
+            new = self._listings[folder] = self._list(old.folder)
+            if new.folders.keys() != old.folders.keys() or f"{folder}.gitignore" in names:
+                return False
+            changed |= (new.files - old.files) | (new.files & named)
+            gone |= old.files - new.files
+            self._files += len(new.files) - len(old.files)
+        if changed or gone:
+            # Two writes within one tick of the disk's clock leave the same stamp.
+            self._update(shelf, sorted(changed), gone, trusts_stamps=False)
+        return True
+
+    def _update(
+        self, shelf: Shelf, stale: list[str], gone: Iterable[str], trusts_stamps: bool = True
+    ) -> None:
+        """The builders of several daemons take turns, and each skips what another has done."""
+        waiting = deque([*((path, False) for path in gone), *((path, True) for path in stale)])
+        while waiting:
+            try:
+                with shelf.transaction(writing=True):
+                    deadline = time.monotonic() + _COMMIT_SECONDS
+                    while waiting and time.monotonic() < deadline:
+                        self._put(shelf, *waiting.popleft(), trusts_stamps)
+            except sqlite3.OperationalError as error:
+                if not is_busy(error):
+                    raise
+            if waiting:
+                self._report(Progress(self._files, len(waiting), self._is_partial))
+        self._report(Progress(self._files, 0, self._is_partial))
+
+    def _put(self, shelf: Shelf, path: str, is_listed: bool, trusts_stamps: bool) -> None:
+        stamp = self._sources.stamp_and_size(path)[0] if is_listed else None
+        if not trusts_stamps or shelf.stamp(path) != stamp:
+            shelf.put(path, stamp, pieces_of(path, self._sources.text(path)) if stamp else ())
+
+
+def _modified(folder: str) -> float:
+    try:
+        return os.stat(folder).st_mtime
+    except OSError:
+        return 0

@@ -1,0 +1,14 @@
+"""What the builder tells its daemon."""
+
+from msgspec import Struct
+
+
+class Progress(Struct, frozen=True):
+    files: int = 0
+    waiting: int | None = None  # files still to be read; None until they are counted
+    is_partial: bool = False  # the folder is over a limit
+    failure: str = ""
+
+    @property
+    def is_settled(self) -> bool:
+        return self.waiting == 0 or bool(self.failure)
