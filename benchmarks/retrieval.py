@@ -83,7 +83,7 @@ class Searcher:
     def until_whole(self, pause):
         start = time.perf_counter()
         while caveat := re.search(r"(?m)^\[.*\]$", self.search("settings")[0]):
-            assert "words alone:" not in caveat[0], caveat[0]
+            assert "words alone: " not in caveat[0], caveat[0]
             time.sleep(pause)
         return time.perf_counter() - start
 

@@ -4,6 +4,7 @@ The index itself is imported at first use, which is after the first token.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
@@ -28,6 +29,7 @@ from .wiring import Extensions
 if TYPE_CHECKING:
     from marline.retrieval.index import Found, Index
     from marline.retrieval.meaning import Embedding
+    from marline.retrieval.ranking import Question
 
     from .application import Application
     from .session import Session
@@ -82,8 +84,7 @@ class Indexes:
     async def _search(
         self, session: "Session", roots: Sequence[Path], query: str, count: int, patience: float
     ) -> "Found":
-        from marline.retrieval.index import Found
-        from marline.retrieval.ranking import Hit, Question
+        from marline.retrieval.ranking import Question
 
         embedding, caveats = None, []
         try:
@@ -92,15 +93,31 @@ class Indexes:
             caveats.append(f"This search went by words alone: {error}")
         unsaved, written = await session.files.unsaved(), set(self._app.live.buffers.last_written)
         question = Question(query, count, session.gate.policy().may_show, unsaved, written)
+        found = await self._search_all(roots, question, embedding, patience)
+        # A client that reports no buffers can still be asked about the files that were found.
+        if patience:
+            unsaved = await session.files.unsaved(hit.file for hit in found.hits)
+            if unsaved != question.unsaved:
+                question = replace(question, unsaved=unsaved)
+                found = await self._search_all(roots, question, embedding, patience)
+        return found._replace(caveats=caveats + found.caveats)
+
+    async def _search_all(
+        self,
+        roots: Sequence[Path],
+        question: "Question",
+        embedding: "Embedding | None",
+        patience: float,
+    ) -> "Found":
+        from marline.retrieval.index import Found
+
         for root in roots:
             self._index(root).follow(embedding)
-        hits: dict[object, Hit] = {}
-        for root in roots:
-            found = await self._index(root).search(question, embedding, patience)
-            hits |= {(hit.file, hit.piece.line): hit for hit in found.hits}  # roots may be nested
-            caveats += found.caveats
-        best = sorted(hits.values(), key=lambda hit: -hit.score)[:count]
-        return Found(best, list(dict.fromkeys(caveats)))
+        each = [await self._index(root).search(question, embedding, patience) for root in roots]
+        # Roots may be nested.
+        hits = {(hit.file, hit.piece.line): hit for found in each for hit in found.hits}
+        best = sorted(hits.values(), key=lambda hit: -hit.score)[: question.count]
+        return Found(best, list(dict.fromkeys(text for found in each for text in found.caveats)))
 
     def _embedding(self, session: "Session") -> "Embedding | None":
         """Code goes to a provider only if the user has named its model for that."""
@@ -121,7 +138,7 @@ class Indexes:
         if name is None or name.startswith(f"{EMBEDDED}/"):
             return Embedding(require_minilm(name or MINILM), self._minilm, permit)
         hosted = _Hosted(session, name)
-        return Embedding(hosted.id, hosted, permit)
+        return Embedding(hosted.id, hosted, permit, key_hider(session.settings))
 
     @cached_property
     def _minilm(self) -> CanEmbed:
@@ -160,9 +177,9 @@ class _Hosted:
     async def embed_batch(self, texts: Sequence[str]) -> list[list[float]]:
         from marline.providers.embedding import metered
 
-        meter, hide = self._session.meter, key_hider(self._session.settings)
+        meter = self._session.meter
         record = partial(meter.record, self._model, None, "embedding")
         try:
-            return await metered(self._wire, list(map(hide, texts)), record)
+            return await metered(self._wire, texts, record)
         finally:
             await meter.settle()

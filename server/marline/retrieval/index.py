@@ -139,10 +139,10 @@ class Index:
     def _take(self, progress: Progress) -> None:
         if self.progress.is_settled and not progress.is_settled:
             self._behind_since = anyio.current_time()
-        self.progress = progress
-        if progress.waiting == 0:
-            for meaning in self._meanings.values():
-                meaning.catch_up()
+        was_whole, self.progress = self.progress.waiting == 0, progress
+        for meaning in self._meanings.values() if progress.waiting == 0 else ():
+            meaning.waiting = meaning.waiting if was_whole else None
+            meaning.catch_up()
         self._changed.fire()
 
 
@@ -158,6 +158,6 @@ def _caveats(progress: Progress, meaning: Meaning | None) -> Iterator[str]:
         yield "The folder is too large to index whole, so its deepest files are missing."
     if meaning and meaning.failure:
         yield f"This search went by words alone: {meaning.failure}"
-    elif meaning and meaning.waiting:
-        left = f"{meaning.waiting:,} of {meaning.pieces:,} pieces"
-        yield f"{left} have no embedding yet, and are found by their words alone."
+    elif meaning and meaning.waiting != 0:
+        left = f" ({meaning.waiting:,} of {meaning.pieces:,} to go)" if meaning.waiting else ""
+        yield f"Pieces are still being embedded{left}, so some are found only by their words."

@@ -18,7 +18,6 @@ from marline.domain.signal import Signal
 from marline.store.ownership import Ownership
 
 from .cache import Damaged, digest
-from .pieces import Piece
 from .shelf import Shelf
 from .vectors import OtherSize, Vectors, embedded
 
@@ -42,6 +41,7 @@ class Embedding:
     model: CanEmbed
     # Asked before each batch. None once nothing more may be sent.
     permit: Callable[[], MayShow | None]
+    hide: Callable[[str], str] = str  # takes the keys out of a text
 
 
 class Meaning:
@@ -58,7 +58,7 @@ class Meaning:
         self._is_whole = is_whole
         self.embedding = embedding
         self.pieces = 0
-        self.waiting: int | None = None  # pieces with no vector; None until they are counted
+        self.waiting: int | None = None  # pieces with no vector; None until a whole shelf is counted
         self.failure = ""
         self._root, self._shelf, self._background, self._changed = root, shelf, background, changed
         self._name = f"vectors-{digest(embedding.id)}"
@@ -68,7 +68,7 @@ class Meaning:
 
     @property
     def is_settled(self) -> bool:
-        return self.waiting == 0 or bool(self.failure) or not self._is_running
+        return not self._is_running
 
     @property
     def has_vectors(self) -> bool:
@@ -78,17 +78,15 @@ class Meaning:
     def catch_up(self) -> None:
         self._is_due = True
         if not self._is_running and anyio.current_time() >= self._retry_at:
-            self._is_running, self.waiting = True, None
+            self._is_running = True
             self._background.start(self._run)
-        elif self.waiting == 0:
-            self.waiting = None
 
     async def near(self, query: str, count: int) -> dict[int, float]:
         """Keys of pieces, with their cosines. A failure gives none, and is kept in `failure`."""
         if anyio.current_time() < self._retry_at or not self.embedding.permit():
             return {}
         try:
-            [wanted] = await self._embed([query])
+            [wanted] = await self._embed([self.embedding.hide(query)])
             return await _in_thread(self._vectors.nearest, wanted, count)
         except (Damaged, OtherSize) as error:
             with suppress(Damaged, OSError, sqlite3.Error):
@@ -109,8 +107,6 @@ class Meaning:
                     await self._start_over(error)
                     is_done = False
                 self._is_due |= not is_done
-                self.waiting = None if self._is_due and is_done else self.waiting
-                self._changed.fire()
                 if not is_done:
                     await anyio.sleep(_PAUSE_SECONDS)
         except Exception as error:  # a program's own model may raise anything
@@ -124,24 +120,24 @@ class Meaning:
         try:
             lock = Ownership(self._shelf.parent, f"{self._name}.lock")
         except StoreError:
-            self.waiting = len(await _in_thread(self._missing))
+            self.waiting = len(await _in_thread(self._missing, False)) or None
             return False
         try:
-            keys = await _in_thread(self._missing)
+            is_whole = self._is_whole()
+            keys = await _in_thread(self._missing, is_whole)
             for start in range(0, len(keys), _BATCH):
                 self.waiting = len(keys) - start
                 if not (may_show := self.embedding.permit()):
                     return True
-                pieces = await _in_thread(self._pieces, keys[start : start + _BATCH], may_show)
-                vectors = await self._embed([piece.description for piece in pieces])
-                await _in_thread(self._vectors.add, [piece.key for piece in pieces], vectors)
-            self.waiting = 0
+                texts = await _in_thread(self._texts, keys[start : start + _BATCH], may_show)
+                vectors = await self._embed(list(texts.values()))
+                await _in_thread(self._vectors.add, list(texts), vectors)
+            self.waiting = 0 if is_whole else None
             return True
         finally:
             lock.release()
 
-    def _missing(self) -> list[int]:
-        is_whole = self._is_whole()
+    def _missing(self, is_whole: bool) -> list[int]:
         with Shelf.at(self._shelf) as shelf:
             keys = dict.fromkeys(shelf.keys(_MAX_PIECES))
         self.pieces = len(keys)
@@ -149,11 +145,12 @@ class Meaning:
             self._vectors.keep_about(keys)
         return self._vectors.missing(keys)
 
-    def _pieces(self, keys: list[int], may_show: MayShow) -> list[Piece]:
+    def _texts(self, keys: list[int], may_show: MayShow) -> dict[int, str]:
         with Shelf.at(self._shelf) as shelf:
             pieces = list(filter(None, map(shelf.with_key, keys)))
         shown = {path for path in {p.path for p in pieces} if may_show(self._root / path)}
-        return [piece for piece in pieces if piece.path in shown]
+        hide = self.embedding.hide
+        return {p.key: p._replace(text=hide(p.text)).description for p in pieces if p.path in shown}
 
     async def _embed(self, texts: list[str]) -> list[list[float]]:
         """Few servers say how much their model reads, so a refusal halves the texts."""
@@ -169,6 +166,7 @@ class Meaning:
 
     async def _start_over(self, error: Exception) -> None:
         log.info("Embedding anew: %s", error)
+        self.waiting = None
         if isinstance(error, OtherSize):  # another model has taken the name
             await _in_thread(self._vectors.keep_about, ())
 

@@ -154,28 +154,23 @@ def _definitions(parent: "Node", scope: str, depth: int) -> Iterator[_Span]:
 
 
 def _defined(node: "Node") -> "Node | None":
+    if _WRAPPER.fullmatch(node.type):
+        return next(filter(None, map(_defined, node.named_children[:8])), None)
     if _FUNCTION.fullmatch(node.type) or _TYPE.fullmatch(node.type):
         return node
     if node.type in _BINDINGS:
         value = node.child_by_field_name("value")
         return node if value and "function" in value.type else None
-    if _WRAPPER.fullmatch(node.type):
-        return next(filter(None, map(_defined, node.named_children[:8])), None)
     return None
 
 
 def _name(node: "Node") -> str:
     """C buries it in declarators."""
-    for field in ("name", "declarator", "property", "key", "type"):
-        if child := node.child_by_field_name(field):
-            if child.type.endswith("declarator") and child.named_children:
-                return _name(child) or _text(child.named_children[0]).partition("(")[0]
-            return _text(child)
-    return ""
-
-
-def _text(node: "Node") -> str:
-    return " ".join((node.text or b"").decode(errors="replace").split())[:80]
+    fields = ("name", "declarator", "property", "key", "type")
+    child = next(filter(None, map(node.child_by_field_name, fields)), None)
+    while child and child.type.endswith("declarator") and child.named_children:
+        child = child.child_by_field_name("declarator") or child.named_children[0]
+    return " ".join((child.text or b"").decode(errors="replace").split())[:80] if child else ""
 
 
 def _parsed(source: bytes, grammar: str) -> "Node":
