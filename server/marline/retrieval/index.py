@@ -159,5 +159,5 @@ def _caveats(progress: Progress, meaning: Meaning | None) -> Iterator[str]:
     if meaning and meaning.failure:
         yield f"This search went by words alone: {meaning.failure}"
     elif meaning and meaning.waiting != 0:
-        left = f" ({meaning.waiting:,} of {meaning.pieces:,} to go)" if meaning.waiting else ""
-        yield f"Pieces are still being embedded{left}, so some are found only by their words."
+        left = f" ({meaning.waiting:,} of {meaning.pieces:,})" if meaning.waiting else ""
+        yield f"Some pieces{left} have no embedding yet, and are found only by their words."

@@ -29,6 +29,7 @@ _MAX_PIECES = 100_000
 _MOST_CHARS, _LEAST_CHARS = 1500, 200
 _PAUSE_SECONDS = 1  # between tries for another daemon's lock
 _RETRY_SECONDS = 60
+_MAX_REPAIRS = 2
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +59,9 @@ class Meaning:
         self._is_whole = is_whole
         self.embedding = embedding
         self.pieces = 0
-        self.waiting: int | None = None  # pieces with no vector; None until a whole shelf is counted
+        self.waiting: int | None = (
+            None  # pieces with no vector; None until a whole shelf is counted
+        )
         self.failure = ""
         self._root, self._shelf, self._background, self._changed = root, shelf, background, changed
         self._name = f"vectors-{digest(embedding.id)}"
@@ -98,12 +101,14 @@ class Meaning:
 
     async def _run(self) -> None:
         try:
-            self.failure = ""
+            self.failure, repairs = "", 0
             while self._is_due and self.embedding.permit():
                 self._is_due = False
                 try:
                     is_done = await self._pass()
                 except (Damaged, OtherSize) as error:
+                    if (repairs := repairs + 1) > _MAX_REPAIRS:
+                        raise
                     await self._start_over(error)
                     is_done = False
                 self._is_due |= not is_done
