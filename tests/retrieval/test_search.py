@@ -60,7 +60,7 @@ def test_what_is_skipped_is_not_even_stored(spawn, search, files, workspace, tmp
 
 
 def test_a_deny_rule_holds_at_once_and_hides_nothing_else(daemon, search, files):
-    files({f"vault/zebra{n}.py": "zebra = 1" for n in range(80)} | {"a.txt": "a zebra, and more"})
+    files({f"vault/zebra{n}.py": "zebra = 1" for n in range(150)} | {"a.txt": "a zebra, and more"})
     assert places(search(daemon, "zebra"))[0].startswith("vault/")
     daemon.prompt("/permissions deny read(vault/**)")
     assert places(search(daemon, "zebra")) == ["a.txt"]

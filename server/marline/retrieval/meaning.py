@@ -19,7 +19,8 @@ from marline.store.ownership import Ownership
 
 from .cache import Damaged, digest
 from .shelf import Shelf
-from .vectors import OtherSize, Vectors, embedded
+from .vectors import OtherSize, Vectors, between, embedded
+from .words import keywords
 
 T = TypeVar("T")
 MayShow = Callable[[Path], bool]
@@ -89,7 +90,9 @@ class Meaning:
         if anyio.current_time() < self._retry_at or not self.embedding.permit():
             return {}
         try:
-            [wanted] = await self._embed([self.embedding.hide(query)])
+            # Code reads less like a question than like its keywords, so it is sought between them.
+            query = self.embedding.hide(query)
+            wanted = between(await self._embed(list(dict.fromkeys((query, keywords(query))))))
             return await _in_thread(self._vectors.nearest, wanted, count)
         except (Damaged, OtherSize) as error:
             with suppress(Damaged, OSError, sqlite3.Error):

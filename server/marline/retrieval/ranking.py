@@ -13,9 +13,9 @@ from .shelf import Shelf
 from .sources import MAX_FILE_BYTES, Sources
 from .words import terms_of
 
-DEPTH = 60  # candidates of each kind
+DEPTH = 120  # candidates of each kind
 
-_DEEPER = (1, 30, 1000)  # when denied files take the first places
+_DEEPER = (1, 15, 500)  # when denied files take the first places
 _MAX_REREADS = 3
 
 

@@ -37,6 +37,10 @@ async def embedded(model: CanEmbed, texts: list[str]) -> list[list[float]]:
     return vectors
 
 
+def between(vectors: Iterable[Vector]) -> Vector:
+    return list(map(sum, zip(*map(_unit, vectors), strict=True)))
+
+
 class OtherSize(CompletionError):
     def __init__(self, size: int, stored: int) -> None:
         text = f"The model gave a vector of size {size}, after others of size {stored}."

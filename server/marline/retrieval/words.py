@@ -37,6 +37,11 @@ def as_prose(text: str) -> str:
     return " ".join(re.sub(r"""[][(){}_/"'`=#*]|(?<=\w)\.(?=\w)""", " ", split).split())
 
 
+def keywords(query: str) -> str:
+    words = as_prose(query[:_MAX_QUERY_CHARS].replace("?", " ")).split()
+    return " ".join(word for word in words if not _STOP_WORDS.fullmatch(word.lower())) or query
+
+
 def terms_of(query: str) -> list[str]:
     """Each is quoted and holds no quote, so nothing in a query is an operator."""
     query = query[:_MAX_QUERY_CHARS]
