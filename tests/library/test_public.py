@@ -1,6 +1,7 @@
 import ast
 import inspect
 import re
+import shutil
 import subprocess
 import sys
 from collections import defaultdict
@@ -50,7 +51,7 @@ def plausible(request):
 
 
 @pytest.mark.anyio
-async def test_every_example_runs(env, workspace, monkeypatch, capsys):
+async def test_every_example_runs(env, workspace, home, monkeypatch, capsys):
     monkeypatch.chdir(workspace)
     server, names = WireServer(), {}
     server.script, env["OPENAI_BASE_URL"] = plausible, server.url
@@ -61,6 +62,7 @@ async def test_every_example_runs(env, workspace, monkeypatch, capsys):
                 await running
     finally:
         server.close()
+    shutil.rmtree(home / "index")  # a CodeIndex alone may leave something behind
     assert len(EXAMPLES) > 10 and not server.faults
     assert "max_rounds It is." in capsys.readouterr().out
     assert any("It always rains there" in request.raw for request in server.requests)
