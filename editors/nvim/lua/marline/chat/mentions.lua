@@ -1,0 +1,159 @@
+-- Context is written in the message itself, so it can be seen, changed and sent again:
+-- @path, @"a path", @path#L3-9, @path#diagnostics.
+local buffers = require("marline.editor.buffers")
+local diagnostics = require("marline.editor.diagnostics")
+
+local M = {}
+
+local MAX_TEXT_BYTES = 100000 -- a longer file goes as a link, and the model reads what it needs
+local MAX_IMAGE_BYTES = 20 * 2 ^ 20
+local IMAGES = { png = "png", jpg = "jpeg", jpeg = "jpeg", gif = "gif", webp = "webp" }
+
+---@param path string
+---@param cwd string
+---@param fragment? string
+---@return string
+function M.format(path, cwd, fragment)
+  local name = vim.fs.relpath(cwd, path) or path
+  name = name:find("[%s#]") and '"' .. name .. '"' or name
+  return "@" .. name .. (fragment and "#" .. fragment or "")
+end
+
+---How to refer to a buffer or some of its lines. Text that is in no file is quoted.
+---@param buf integer
+---@param cwd string
+---@param range? [integer, integer] lines, from 1
+---@return string?
+function M.of_buffer(buf, cwd, range)
+  local path = buffers.path(buf)
+  if path then
+    return M.format(path, cwd, range and ("L%d-%d"):format(range[1], range[2]))
+  elseif range then
+    local text = table.concat(vim.api.nvim_buf_get_lines(buf, range[1] - 1, range[2], false), "\n")
+    local fence = "```"
+    while text:find(fence, 1, true) do
+      fence = fence .. "`"
+    end
+    return ("\n%s%s\n%s\n%s\n"):format(fence, vim.bo[buf].filetype, text, fence)
+  end
+end
+
+---@param path string
+---@return string?
+local function read(path)
+  local file = io.open(path, "rb")
+  if file then
+    local bytes = file:read("*a")
+    file:close()
+    return bytes
+  end
+end
+
+---@param uri string
+---@param text string
+local function resource(uri, text)
+  return { type = "resource", resource = { uri = uri, text = text } }
+end
+
+---@param path string
+local function link(path)
+  return { type = "resource_link", uri = vim.uri_from_fname(path), name = vim.fs.basename(path) }
+end
+
+---@param path string
+---@param fragment string
+---@return table[]? content nil if there is no such file
+---@return string? problem
+local function attach(path, fragment)
+  local buf, stat, uri = buffers.find(path), vim.uv.fs_stat(path), vim.uri_from_fname(path)
+  local image = IMAGES[(path:match("%.(%w+)$") or ""):lower()]
+  local size = stat and stat.type == "file" and stat.size or math.huge
+  if not (buf or stat) then
+    return nil
+  elseif fragment == "diagnostics" then
+    return { resource(uri .. "#diagnostics", buf and diagnostics.describe(buf) or "None.") }
+  elseif image then
+    local bytes = size <= MAX_IMAGE_BYTES and read(path)
+    if not bytes or bytes == "" then
+      return nil, ("%s is empty, unreadable or over 20 MiB."):format(vim.fs.basename(path))
+    end
+    return { { type = "image", mimeType = "image/" .. image, data = vim.base64.encode(bytes) } }
+  end
+
+  local first, last = fragment:match("^L(%d+)%-?L?(%d*)$")
+  local text = buf and table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, true), "\n")
+    or size <= (first and MAX_IMAGE_BYTES or MAX_TEXT_BYTES) and read(path)
+  if not text or text:find("%z") or not first and #text > MAX_TEXT_BYTES then
+    return { link(path) }
+  elseif not first then
+    return { resource(uri, text) }
+  end
+  local lines, from = vim.split(text, "\n"), assert(tonumber(first))
+  local to = tonumber(last) or from
+  if from < 1 or from > #lines or to < from then
+    return nil, ("%s has no lines %s."):format(vim.fs.basename(path), fragment:sub(2))
+  end
+  local selected = table.concat(lines, "\n", from, math.min(to, #lines))
+  local problems = buf and diagnostics.describe(buf, from, to)
+  return {
+    resource(uri .. "#" .. fragment, selected),
+    problems and resource(uri .. "#diagnostics", problems) or nil,
+  }
+end
+
+---@param text string
+---@return { name: string, fragment: string }[]
+local function find(text)
+  local found, fence = {}, nil
+  for line in vim.gsplit(text, "\n") do
+    local ticks = line:match("^%s*(```+)")
+    if ticks and (not fence or #ticks >= #fence) then
+      fence = not fence and ticks or nil
+    end
+    for rest in (fence and "" or " " .. line):gmatch("[%s(]@()") do
+      local name, fragment = line:match('^"([^"]+)"#?([%w-]*)', rest - 1)
+      if not name then
+        name, fragment = line:match("^([^%s#]+)#?([%w-]*)", rest - 1)
+      end
+      table.insert(found, name and { name = name, fragment = fragment })
+    end
+  end
+  return found
+end
+
+---A message with what it mentions. If that is nothing, it names the file that the user is in.
+---@param text string
+---@param cwd string
+---@param source? integer the buffer that the user is working in
+---@return marline.Message?, string? problem
+function M.resolve(text, cwd, source)
+  local content, seen = { { type = "text", text = text } }, {}
+  local here = source and buffers.path(source)
+  for _, mention in ipairs(find(text)) do
+    -- Punctuation after a name is the sentence's, unless the file has it too.
+    for _, name in ipairs({ mention.name, (mention.name:gsub("[.,;:!?)]+$", "")) }) do
+      local path, fragment = vim.fs.normalize(name, { expand_env = false }), mention.fragment
+      path = vim.fn.isabsolutepath(path) == 1 and path or vim.fs.joinpath(cwd, path)
+      if name == "diagnostics" and here then
+        path, fragment = here, name
+      end
+      if name == "" or seen[path .. "#" .. fragment] then
+        break
+      end
+      local attached, problem = attach(path, fragment)
+      if problem then
+        return nil, problem
+      elseif attached then
+        seen[path .. "#" .. fragment] = true
+        vim.list_extend(content, attached)
+        break
+      end
+    end
+  end
+  if #content == 1 and here and not text:match("^%s*/") then
+    table.insert(content, link(here))
+  end
+  return { text = text, content = content }
+end
+
+return M

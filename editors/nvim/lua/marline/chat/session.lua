@@ -1,0 +1,461 @@
+-- One session: its turns, the messages that wait for them, and its open questions.
+local Rpc = require("marline.rpc")
+local Transcript = require("marline.chat.transcript")
+local daemon = require("marline.daemon")
+local events = require("marline.events")
+local lsp = require("marline.editor.lsp")
+local protocol = require("marline.protocol")
+
+local SETUP_REQUIRED, NOT_FOUND = -32000, -32002
+local STOP_NOTES = {
+  cancelled = "Stopped.",
+  max_tokens = "The answer was cut off at the model's output limit.",
+  refusal = "The request was refused.",
+}
+
+---@class marline.Message
+---@field text string as typed
+---@field content table[] ACP content blocks
+---@field state? "queued"|"steering"|"injected"
+---@field block? marline.Block
+---@field on_end? fun(stop_reason: string)
+
+---@class marline.Question
+---@field id any of the request
+---@field call marline.Call
+---@field options { optionId: string, name: string, kind: string }[]
+---@field lines? marline.Line[]
+
+---@class marline.Observer
+---@field changed fun(session: marline.Session)
+---@field returned fun(session: marline.Session, text: string) a message was not delivered
+---@field needs_attention fun(session: marline.Session, text: string, level: integer?)
+
+---@class marline.Session
+---@field id? string
+---@field cwd string
+---@field title? string
+---@field state "closed"|"opening"|"open"
+---@field transcript marline.Transcript
+---@field replay? marline.Transcript what is being loaded
+---@field running? marline.Message
+---@field waiting marline.Message[]
+---@field questions marline.Question[]
+---@field options table<string, { currentValue: string, options: table[] }> mode and model
+---@field commands { name: string, description: string, input: { hint: string }? }[]
+---@field usage? { used: integer, size: integer, cost: { amount: number }? }
+---@field private observer marline.Observer
+---@field private on_open fun(ok: boolean)[]
+---@field private is_stopping? boolean
+---@field private is_stale? boolean the transcript lacks turns that were brought back
+---@field private unconfirmed? marline.Message was on its way when the daemon died
+local Session = {}
+Session.__index = Session
+
+---@param observer marline.Observer
+---@param info { sessionId: string?, cwd: string, title: string? }
+---@return marline.Session
+function Session.new(observer, info)
+  return setmetatable({
+    id = info.sessionId,
+    cwd = info.cwd,
+    title = info.title,
+    state = "closed",
+    transcript = Transcript.new(),
+    waiting = {},
+    questions = {},
+    options = {},
+    commands = {},
+    observer = observer,
+    on_open = {},
+  }, Session)
+end
+
+function Session:changed()
+  self.observer.changed(self)
+end
+
+---@param severity "info"|"warning"|"error"
+---@param text string
+function Session:note(severity, text)
+  self.transcript:add_notice(severity, text)
+  self:changed()
+end
+
+---@param err marline.Error
+function Session:fail(err)
+  local advice = err.code == SETUP_REQUIRED and "\n:Marline setup does that here." or ""
+  self:note("error", err.message .. advice)
+  self.observer.needs_attention(self, err.message, vim.log.levels.WARN)
+end
+
+---@private
+---@param options table[]
+function Session:take_options(options)
+  for _, option in ipairs(options) do
+    self.options[option.id] = option
+  end
+end
+
+---Create or load it in the daemon, unless that is done. A failure is shown in the transcript.
+---@param callback? fun(ok: boolean)
+function Session:open(callback)
+  if self.state == "open" then
+    return callback and callback(true)
+  end
+  table.insert(self.on_open, callback)
+  if self.state == "closed" then
+    self.state = "opening"
+    self:changed()
+    daemon.start(function(err)
+      if err then
+        return self:opened(err)
+      end
+      self:load()
+    end)
+  end
+end
+
+---@private
+function Session:load()
+  self.replay = self.id and Transcript.new()
+  local params = { sessionId = self.id, cwd = self.cwd, mcpServers = {} }
+  daemon.request(self.id and "session/load" or "session/new", params, function(err, result)
+    local replay = self.replay
+    self.replay = nil
+    if err and err.code == NOT_FOUND and self.id and not self.title then
+      self.id = nil -- it had no turn, so nothing is lost
+      return self:load()
+    elseif not err then
+      self.id = result.sessionId or self.id
+      self:take_options(result.configOptions or {})
+      if replay then
+        self:adopt(replay)
+      end
+    end
+    self:opened(err)
+  end)
+end
+
+---@private
+---@param replay marline.Transcript
+function Session:adopt(replay)
+  replay:settle()
+  if #replay:prompts() >= #self.transcript:prompts() then
+    self.unconfirmed = nil
+  end
+  self.transcript, self.is_stale = replay, nil
+end
+
+---@private
+---@param err marline.Error?
+function Session:opened(err)
+  self.state = err and "closed" or "open"
+  if self.unconfirmed then
+    self.observer.returned(self, self.unconfirmed.text)
+    self.unconfirmed = nil
+  end
+  if err then
+    self:fail(err)
+    self:return_waiting()
+  end
+  local callbacks = self.on_open
+  self.on_open = {}
+  for _, callback in ipairs(callbacks) do
+    callback(not err)
+  end
+  self:advance()
+end
+
+---The daemon is gone, and all that it had not taken goes back to the user.
+function Session:disconnect()
+  self.questions = {}
+  self.transcript:settle()
+  self:return_waiting()
+  if self.state == "open" then
+    self.state = "closed"
+  end
+  self:changed()
+end
+
+---@private
+---@param state? string only those in this state
+function Session:return_waiting(state)
+  local kept = {}
+  for _, message in ipairs(self.waiting) do
+    if state and message.state ~= state then
+      table.insert(kept, message)
+    else
+      self.observer.returned(self, message.text)
+      if message.on_end then
+        message.on_end("cancelled")
+      end
+    end
+  end
+  self.waiting = kept
+end
+
+---@param message marline.Message
+---@param how "steer"|"queue" if a turn is running
+function Session:send(message, how)
+  message.state = "queued"
+  table.insert(self.waiting, message)
+  if self.running and how == "steer" and not self.is_stopping then
+    self:steer(message)
+  end
+  self:open()
+  self:advance()
+end
+
+---@private
+---@param message marline.Message
+function Session:steer(message)
+  message.state = "steering"
+  lsp.flush()
+  local params = { sessionId = self.id, prompt = message.content }
+  daemon.request("_session/steering", params, function(err, result)
+    if not err and result.outcome == "injected" then
+      message.state = "injected"
+    elseif self.is_stopping then
+      message.state = "queued"
+      self:return_waiting("queued")
+    else
+      message.state = "queued" -- as a prompt, it shows what is wrong with it
+    end
+    self:advance()
+  end)
+end
+
+---@private
+---@param text string
+---@return boolean
+function Session:is_command(text)
+  local name = text:match("^%s*/(%S+)")
+  return vim.iter(self.commands):any(function(command)
+    return command.name == name
+  end)
+end
+
+---Start the next turn, if it is time.
+---@private
+function Session:advance()
+  local message = self.waiting[1]
+  if self.state == "open" and not self.running and message and message.state == "queued" then
+    table.remove(self.waiting, 1)
+    self.running, self.is_stopping = message, nil
+    message.block = self.transcript:add_prompt(message.content)
+    lsp.flush()
+    events.fire("TurnStarted", { session_id = self.id })
+    local params = { sessionId = self.id, prompt = message.content }
+    daemon.request("session/prompt", params, function(err, result)
+      self:identify(function(is_known)
+        self:end_turn(message, err, result and result.stopReason or "error", is_known)
+      end)
+    end)
+  end
+  self:changed()
+end
+
+---Learn the turn id of the prompt that was sent last. It has none unless the daemon stored it.
+---@param callback fun(is_known: boolean)
+function Session:identify(callback)
+  local block = self.running and self.running.block
+  if not block or block.id then
+    return callback(true)
+  end
+  daemon.request(protocol.LIST_TURNS, { sessionId = self.id }, function(err, result)
+    local shown = {}
+    for _, prompt in ipairs(self.transcript:prompts()) do
+      shown[prompt.id or ""] = true
+    end
+    for _, turn in ipairs(not (err or self.is_stale) and result.turns or {}) do
+      block.id = block.id or not shown[turn.id] and turn.id or nil
+    end
+    Transcript.touch(block)
+    callback(not err)
+  end)
+end
+
+---@private
+---@param message marline.Message
+---@param err marline.Error?
+---@param stop_reason string
+---@param is_known boolean whether the prompt's id can be relied on
+function Session:end_turn(message, err, stop_reason, is_known)
+  local block = assert(message.block)
+  self.running, self.questions = nil, {}
+  self.transcript:settle()
+  if err and err.code == Rpc.EXITED then
+    self.unconfirmed = not self:is_command(message.text) and message or nil
+  elseif is_known and not block.id then
+    block.is_command = true
+    if stop_reason ~= "end_turn" then
+      self.observer.returned(self, message.text)
+    end
+  end
+  if err and err.code ~= Rpc.EXITED then
+    self:fail(err)
+  elseif STOP_NOTES[stop_reason] then
+    self:note("info", STOP_NOTES[stop_reason])
+  end
+  -- What is sent after Stop is meant for a new turn; Stop itself has returned the rest.
+  self:return_waiting(not err and "injected" or nil)
+  if not err and stop_reason ~= "cancelled" and not self.waiting[1] and not message.on_end then
+    self.observer.needs_attention(self, "Finished: " .. (self.title or message.text))
+  end
+  events.fire("TurnEnded", { session_id = self.id, stop_reason = stop_reason })
+  if message.on_end then
+    message.on_end(stop_reason)
+  end
+  if self.is_stale then
+    local last = self.transcript.blocks[#self.transcript.blocks]
+    self:report(last and last.kind == "answer" and Transcript.text(last) or "")
+  end
+  self:advance()
+end
+
+function Session:stop()
+  self:return_waiting("queued")
+  if self.running then
+    self.is_stopping = true
+    daemon.notify("session/cancel", { sessionId = self.id })
+    while self.questions[1] do
+      self:withdraw(self.questions[1].id)
+    end
+  end
+  self:changed()
+end
+
+---@param session_id string its own, or a subagent's
+---@param update table
+function Session:update(session_id, update)
+  local kind, transcript = update.sessionUpdate, self.replay or self.transcript
+  local count = #transcript.blocks
+  transcript:apply(session_id, update)
+  if session_id ~= self.id then
+    return self:changed()
+  elseif kind == "user_message_chunk" and not self.replay and #transcript.blocks > count then
+    self:delivered()
+  elseif kind == "usage_update" then
+    self.usage = update
+  elseif kind == "config_option_update" then
+    self:take_options(update.configOptions)
+  elseif kind == "available_commands_update" then
+    self.commands = update.availableCommands
+  elseif kind == "session_info_update" then
+    self.title = update.title or self.title
+  end
+  self:changed()
+end
+
+---The turn has taken the oldest message that was to join it.
+---@private
+function Session:delivered()
+  for index, message in ipairs(self.waiting) do
+    if message.state ~= "queued" then
+      return table.remove(self.waiting, index)
+    end
+  end
+end
+
+---@param id any
+---@param params { toolCall: marline.Call, options: table[] }
+function Session:ask(id, params)
+  table.insert(self.questions, { id = id, call = params.toolCall, options = params.options })
+  if self.is_stopping then
+    return self:withdraw(id)
+  end
+  self.transcript:mark_asked(params.toolCall.toolCallId)
+  local title = params.toolCall.title
+  events.fire("Question", { session_id = self.id, title = title })
+  self.observer.needs_attention(self, "Waiting for you: " .. (title or ""), vim.log.levels.WARN)
+  self:changed()
+end
+
+---@private
+---@param id any
+---@param response table
+function Session:close_question(id, response)
+  for index, question in ipairs(self.questions) do
+    if question.id == id then
+      table.remove(self.questions, index)
+      lsp.flush()
+      daemon.respond(id, response)
+      return self:changed()
+    end
+  end
+end
+
+---@param id any
+function Session:withdraw(id)
+  self:close_question(id, { outcome = { outcome = "cancelled" } })
+end
+
+---@param question marline.Question
+---@param kind "allow_once"|"allow_always"|"reject_once"
+---@param reason? string
+---@return boolean # false if it offers no such answer
+function Session:answer(question, kind, reason)
+  local option = vim.iter(question.options):find(function(offered)
+    return offered.kind == kind
+  end)
+  if option then
+    self:close_question(question.id, {
+      outcome = { outcome = "selected", optionId = option.optionId },
+      _meta = reason and reason ~= "" and { marline = { reason = reason } } or nil,
+    })
+  end
+  return option ~= nil
+end
+
+---A request about this session, once it is open. A failure is shown in the transcript.
+---@param method string
+---@param params table
+---@param callback fun(result: any)
+function Session:request(method, params, callback)
+  self:open(function(ok)
+    if ok then
+      lsp.flush()
+      params.sessionId = self.id
+      daemon.request(method, params, function(err, result)
+        if err then
+          return self:fail(err)
+        end
+        callback(result)
+        self:changed()
+      end)
+    end
+  end)
+end
+
+---@param name "mode"|"model"
+---@param value string
+---@param callback? fun()
+function Session:set_option(name, value, callback)
+  self:request("session/set_config_option", { configId = name, value = value }, function(result)
+    self:take_options(result.configOptions)
+    if callback then
+      callback()
+    end
+  end)
+end
+
+---@param params marline.Rewound
+function Session:rewound(params)
+  self.is_stale = params.redo or not self.transcript:cut(params.turnId) or nil
+  self:changed()
+end
+
+---Show what a rewind or a redo did, after loading the turns that it brought back.
+---@param text string
+function Session:report(text)
+  if self.is_stale and self.state == "open" then
+    self.state = "closed"
+  end
+  self:open(function()
+    self.transcript:add_answer(text)
+    self:changed()
+  end)
+end
+
+return Session

@@ -1,0 +1,242 @@
+-- A conversation as blocks, built from ACP's session updates. It knows nothing of the screen.
+
+---@class marline.Block
+---@field kind "prompt"|"answer"|"thought"|"tool"|"notice"|"compaction"
+---@field id? string of the message, call or compaction; for a prompt, of its turn
+---@field pieces string[] its text
+---@field attached? string[] a prompt's context
+---@field is_command? boolean a prompt that the daemon took as a slash command
+---@field plan? marline.Step[] as it was before a prompt
+---@field call? marline.Call
+---@field agent? marline.Thread the subagent that a call started
+---@field status? string of a thought, a compaction or a call that is asked about; a notice's severity
+---@field is_open? boolean unfolded by the user
+---@field parent? marline.Block the call whose subagent made it
+---@field lines? marline.Line[] how it looks, until it changes
+
+---@class marline.Call
+---@field toolCallId string
+---@field name? string
+---@field title? string
+---@field kind? string
+---@field status? "pending"|"in_progress"|"completed"|"failed"
+---@field content? table[]
+---@field locations? { path: string, line: integer? }[]
+---@field rawInput? any
+
+---@alias marline.Step { content: string, status: "pending"|"in_progress"|"completed" }
+---@alias marline.Thread { blocks: marline.Block[], parent: marline.Block? }
+
+---@class marline.Transcript
+---@field blocks marline.Block[]
+---@field plan marline.Step[]
+---@field agents table<string, marline.Thread> by the subagent's session id
+---@field calls table<string, marline.Block>
+local Transcript = {}
+Transcript.__index = Transcript
+
+---@return marline.Transcript
+function Transcript.new()
+  return setmetatable({ blocks = {}, plan = {}, agents = {}, calls = {} }, Transcript)
+end
+
+---@param block marline.Block?
+function Transcript.touch(block)
+  while block do
+    block.lines = nil
+    block = block.parent
+  end
+end
+
+---@param block marline.Block
+---@return string
+function Transcript.text(block)
+  if #block.pieces > 1 then
+    block.pieces = { table.concat(block.pieces) }
+  end
+  return block.pieces[1] or ""
+end
+
+---@param thread { blocks: marline.Block[] }
+local function end_thought(thread)
+  local last = thread.blocks[#thread.blocks]
+  if last and last.kind == "thought" and last.status then
+    last.status = nil
+    Transcript.touch(last)
+  end
+end
+
+---@param thread marline.Thread|marline.Transcript
+---@param block marline.Block
+---@return marline.Block
+local function append(thread, block)
+  end_thought(thread)
+  block.parent = rawget(thread, "parent")
+  table.insert(thread.blocks, block)
+  Transcript.touch(block)
+  return block
+end
+
+---@param block marline.Block
+---@param content table a content block of ACP
+local function add_content(block, content)
+  if content.type == "text" then
+    table.insert(block.pieces, content.text)
+  elseif block.attached then
+    local uri = content.uri or content.resource and content.resource.uri
+    table.insert(block.attached, uri or content.type)
+  end
+  Transcript.touch(block)
+end
+
+---@param thread marline.Thread|marline.Transcript
+---@param kind string
+---@param id string?
+---@return marline.Block?
+local function continued(thread, kind, id)
+  local last = thread.blocks[#thread.blocks]
+  return last and last.kind == kind and last.id == id and last or nil
+end
+
+---@param content table[]
+---@param id? string
+---@return marline.Block
+function Transcript:add_prompt(content, id)
+  local block =
+    append(self, { kind = "prompt", id = id, pieces = {}, attached = {}, plan = self.plan })
+  for _, part in ipairs(content) do
+    add_content(block, part)
+  end
+  return block
+end
+
+---@param severity "info"|"warning"|"error"
+---@param text string
+function Transcript:add_notice(severity, text)
+  append(self, { kind = "notice", status = severity, pieces = { text } })
+end
+
+---@param text string
+function Transcript:add_answer(text)
+  append(self, { kind = "answer", pieces = { text } })
+end
+
+---@type table<string, fun(self: marline.Transcript, thread: any, update: any)>
+local UPDATES = {}
+
+function UPDATES.user_message_chunk(self, _, update)
+  local id = update.messageId
+  add_content(continued(self, "prompt", id) or self:add_prompt({}, id), update.content)
+end
+
+function UPDATES.agent_message_chunk(_, thread, update)
+  local block = continued(thread, "answer", update.messageId)
+    or append(thread, { kind = "answer", id = update.messageId, pieces = {} })
+  add_content(block, update.content)
+end
+
+function UPDATES.agent_thought_chunk(_, thread, update)
+  local block = continued(thread, "thought", update.messageId)
+    or append(thread, { kind = "thought", id = update.messageId, pieces = {}, status = "live" })
+  add_content(block, update.content)
+end
+
+function UPDATES.tool_call(self, thread, update)
+  self.calls[update.toolCallId] = append(thread, { kind = "tool", pieces = {}, call = update })
+end
+
+function UPDATES.tool_call_update(self, _, update)
+  local block = self.calls[update.toolCallId]
+  if not block then
+    return
+  end
+  block.call = vim.tbl_extend("force", block.call, update)
+  for _, item in ipairs(update.content or {}) do
+    if item.type == "session" and self.agents[item.sessionId] then
+      block.agent = self.agents[item.sessionId]
+      block.agent.parent = block
+    end
+  end
+  Transcript.touch(block)
+end
+
+function UPDATES.subagent_update(self, _, update)
+  self.agents[update.sessionId] = self.agents[update.sessionId] or { blocks = {} }
+  end_thought(self.agents[update.sessionId])
+end
+
+function UPDATES.plan(self, thread, update)
+  if thread == self then
+    self.plan = update.entries
+  end
+end
+
+function UPDATES.notice(_, thread, update)
+  local text = update.title .. (update.description and "\n" .. update.description or "")
+  append(thread, { kind = "notice", status = update.severity, pieces = { text } })
+end
+
+function UPDATES.compaction_update(_, thread, update)
+  local block = vim.iter(thread.blocks):rfind(function(other)
+    return other.kind == "compaction" and other.id == update.compactionId
+  end) or append(thread, { kind = "compaction", id = update.compactionId, pieces = {} })
+  block.status = update.status
+  for _, content in ipairs(update.summary or {}) do
+    add_content(block, content)
+  end
+  Transcript.touch(block)
+end
+
+---@param session_id string the session's own, or a subagent's
+---@param update table
+function Transcript:apply(session_id, update)
+  local apply = UPDATES[update.sessionUpdate]
+  if apply then
+    apply(self, self.agents[session_id] or self, update)
+  end
+end
+
+---The question shows the call's arguments, so its block need not.
+---@param call_id string
+function Transcript:mark_asked(call_id)
+  local block = self.calls[call_id]
+  if block then
+    block.status = "asking"
+    Transcript.touch(block)
+  end
+end
+
+---Nothing is running any more, whatever was last said of it.
+function Transcript:settle()
+  end_thought(self)
+  for _, block in pairs(self.calls) do
+    local call = assert(block.call)
+    if call.status ~= "completed" and call.status ~= "failed" then
+      call.status = "failed"
+      Transcript.touch(block)
+    end
+  end
+  self.calls = {}
+end
+
+---@return marline.Block[]
+function Transcript:prompts()
+  return vim.tbl_filter(function(block)
+    return block.kind == "prompt" and not block.is_command
+  end, self.blocks)
+end
+
+---Drop a turn and all that came after it.
+---@param turn_id string
+---@return boolean found
+function Transcript:cut(turn_id)
+  for index, block in ipairs(self.blocks) do
+    if block.kind == "prompt" and block.id == turn_id then
+      self.blocks, self.plan = vim.list_slice(self.blocks, 1, index - 1), block.plan or {}
+      return true
+    end
+  end
+  return false
+end
+
+return Transcript

@@ -1,0 +1,204 @@
+-- :Marline and its completion.
+local choices = require("marline.ui.choices")
+local config = require("marline.config")
+local events = require("marline.events")
+local panel = require("marline.ui.panel")
+local prompting = require("marline.ui.prompting")
+local review = require("marline.editor.review")
+local sessions = require("marline.chat.sessions")
+
+local M = {}
+
+---@class marline.Command
+---@field run fun(argument: string, range: [integer, integer]?)
+---@field words? string[] all that it takes
+---@field complete? fun(lead: string): string[] for one that takes any text
+
+local SCOPES = { "hunk", "file", "turn", "all" }
+
+local function nothing()
+  return {}
+end
+
+---@param range [integer, integer]?
+---@return [integer, integer]
+local function or_cursor(range)
+  return range or { vim.fn.line("."), vim.fn.line(".") }
+end
+
+---@param name "mode"|"model"
+---@return marline.Command
+local function option(name)
+  return {
+    run = function(value)
+      choices.option(name, value)
+    end,
+    complete = function(lead)
+      local known = sessions.shown and sessions.shown.options[name]
+      local values = vim.tbl_map(function(offered)
+        return offered.value
+      end, known and known.options or {})
+      return lead == "" and values or vim.fn.matchfuzzy(values, lead)
+    end,
+  }
+end
+
+---@param verb "keep"|"reject"
+---@return marline.Command
+local function verdict(verb)
+  return {
+    words = SCOPES,
+    run = function(scope, range)
+      local prompts = sessions.latest and sessions.latest.transcript:prompts() or {}
+      local latest = prompts[#prompts]
+      local function resolve()
+        review.resolve(
+          verb,
+          scope == "" and "hunk" or scope,
+          or_cursor(range),
+          latest and latest.id
+        )
+      end
+      if scope == "turn" and sessions.latest then
+        return sessions.latest:identify(resolve)
+      end
+      resolve()
+    end,
+  }
+end
+
+---@param step 1|-1
+---@return marline.Command
+local function jump(step)
+  return {
+    run = function()
+      panel.leave()
+      review.jump(step)
+    end,
+  }
+end
+
+local function toggle()
+  if panel.is_open() then
+    panel.close()
+  else
+    panel.focus(sessions.asking() or sessions.current())
+  end
+end
+
+local function stop()
+  local session = not panel.has() and sessions.latest
+  session = session and (session.running or session.waiting[1]) and session or sessions.current()
+  session:stop()
+end
+
+local function setup()
+  local command, advice = config.command("setup")
+  if not command then
+    return events.warn(assert(advice))
+  end
+  vim.cmd("botright new")
+  vim.fn.jobstart(command, { term = true })
+  vim.cmd.startinsert()
+end
+
+---@type table<string, marline.Command>
+local COMMANDS = {
+  ask = { run = prompting.ask, complete = nothing },
+  add = {
+    run = prompting.add,
+    complete = function(lead)
+      return vim.fn.getcompletion(lead, "file")
+    end,
+  },
+  paste = { run = prompting.paste_image },
+  edit = {
+    run = function(instruction, range)
+      prompting.edit(instruction, or_cursor(range))
+    end,
+    complete = nothing,
+  },
+  actions = {
+    run = function(_, range)
+      prompting.pick_action(range)
+    end,
+  },
+  stop = { run = stop },
+  allow = {
+    words = { "always" },
+    run = function(word)
+      choices.answer(word == "always" and "allow_always" or "allow_once")
+    end,
+  },
+  deny = {
+    run = function(reason)
+      choices.answer("reject_once", reason)
+    end,
+    complete = nothing,
+  },
+  next = jump(1),
+  prev = jump(-1),
+  keep = verdict("keep"),
+  reject = verdict("reject"),
+  review = { run = review.to_quickfix },
+  undo = {
+    run = function()
+      choices.undo(false)
+    end,
+  },
+  redo = {
+    run = function()
+      choices.undo(true)
+    end,
+  },
+  new = {
+    run = function()
+      panel.focus(sessions.add())
+    end,
+  },
+  sessions = { run = choices.session },
+  close = { run = choices.close_session },
+  model = option("model"),
+  mode = option("mode"),
+  setup = { run = setup },
+  restart = { run = sessions.restart },
+}
+
+---@param given vim.api.keyset.create_user_command.command_args
+function M.run(given)
+  require("marline.wiring").connect()
+  local name, argument = vim.trim(given.args):match("^(%S*)%s*(.*)$")
+  local range = given.range > 0 and { math.max(given.line1, 1), math.max(given.line2, 1) } or nil
+  local command = COMMANDS[name]
+  if name == "" then
+    return range and prompting.ask("", range) or not range and toggle()
+  elseif not command then
+    return events.warn(
+      ("There is no command `%s`. To send a prompt: :Marline ask TEXT"):format(name)
+    )
+  elseif
+    argument ~= "" and not (command.complete or vim.list_contains(command.words or {}, argument))
+  then
+    local takes = command.words and table.concat(command.words, ", ") or "no argument"
+    return events.warn(("`%s` takes %s, not `%s`."):format(name, takes, argument))
+  end
+  command.run(argument, range)
+end
+
+---@param lead string
+---@param line string up to the cursor
+---@return string[]
+function M.complete(lead, line)
+  local name = line:match("Ma%a*%s+(%S+)%s")
+  local command = name and (COMMANDS[name] or {})
+  if command and command.complete then
+    return command.complete(lead)
+  end
+  local words = vim.tbl_filter(function(word)
+    return vim.startswith(word, lead)
+  end, command and (command.words or {}) or vim.tbl_keys(COMMANDS))
+  table.sort(words)
+  return words
+end
+
+return M

@@ -1,0 +1,139 @@
+-- The one `marline acp` process: starting it, routing what it says, and noticing its end.
+local Rpc = require("marline.rpc")
+local config = require("marline.config")
+
+local M = {}
+
+local CAPABILITIES = {
+  session = { notices = vim.empty_dict(), compaction = vim.empty_dict() },
+  subagents = vim.empty_dict(),
+  _meta = {
+    marline = { lsp = true, buffers = true, diagnostics = true, review = true, checkpoints = true },
+  },
+}
+local START_MS = 30000
+local KILL_MS = 3000
+
+---What the agent may send, by method. A request's handler also gets its id, for `respond`.
+---@type table<string, fun(params: any, id: any)>
+M.handlers = {}
+
+---@class marline.Lifetime
+---@field started fun(done: fun()) after `initialize`; requests wait until it calls `done`
+---@field exited fun(why: string, had_started: boolean)
+
+M.lifetime = nil ---@type marline.Lifetime
+
+local rpc ---@type marline.Rpc?
+local starting ---@type fun(err: marline.Error?)[]? who waits for it
+
+---@param message table
+local function route(message)
+  local handler = M.handlers[message.method]
+  if handler then
+    handler(message.params, message.id)
+  elseif message.id and rpc then
+    rpc:send({ id = message.id, error = { code = -32601, message = "Method not found" } })
+  end
+end
+
+---@param err marline.Error?
+local function finish_start(err)
+  local callbacks = starting or {}
+  starting = nil
+  for _, callback in ipairs(callbacks) do
+    callback(err)
+  end
+end
+
+---@param why string
+local function exited(why)
+  local had_started = starting == nil
+  rpc = nil
+  M.lifetime.exited(why, had_started)
+  if not had_started then
+    finish_start({ message = ("marline did not start (%s). Try :checkhealth marline."):format(why) })
+  end
+end
+
+---Start the daemon unless it runs.
+---@param callback fun(err: marline.Error?)
+function M.start(callback)
+  if starting then
+    return table.insert(starting, callback)
+  elseif rpc then
+    return callback()
+  end
+  local command, advice = config.command("acp")
+  if not command then
+    return callback({ message = assert(advice) })
+  end
+  local ok, spawned = pcall(Rpc.spawn, command, route, exited)
+  if not ok then
+    return callback({ message = ("%s could not be run: %s"):format(command[1], spawned) })
+  end
+  rpc, starting = spawned, { callback }
+  vim.defer_fn(function()
+    if rpc == spawned and starting then
+      M.stop()
+    end
+  end, START_MS)
+  local params = {
+    protocolVersion = 1,
+    clientCapabilities = CAPABILITIES,
+    clientInfo = { name = "marline.nvim", version = tostring(vim.version()) },
+  }
+  spawned:request("initialize", params, function(err)
+    if not err then
+      M.lifetime.started(finish_start)
+    elseif rpc == spawned then
+      M.stop()
+    end
+  end)
+end
+
+function M.stop()
+  local stopping = rpc
+  if stopping then
+    stopping:close()
+    vim.defer_fn(function()
+      if rpc == stopping then
+        stopping.process:kill("sigkill")
+      end
+    end, KILL_MS)
+  end
+end
+
+---@return integer?
+function M.pid()
+  return rpc and rpc.process.pid
+end
+
+---@param method string
+---@param params table
+---@param callback marline.Callback
+function M.request(method, params, callback)
+  if rpc then
+    rpc:request(method, params, callback)
+  else
+    callback({ code = Rpc.EXITED, message = "marline is not running." })
+  end
+end
+
+---@param method string
+---@param params table
+function M.notify(method, params)
+  if rpc then
+    rpc:send({ method = method, params = params })
+  end
+end
+
+---@param id any
+---@param result table
+function M.respond(id, result)
+  if rpc then
+    rpc:send({ id = id, result = result })
+  end
+end
+
+return M

@@ -1,0 +1,90 @@
+-- The buffers that hold files, and what the daemon asks of them.
+local api = vim.api
+
+local M = {}
+
+---The file that a buffer holds, if it is an ordinary one.
+---@param buf integer
+---@return string?
+function M.path(buf)
+  local name = api.nvim_buf_is_loaded(buf)
+    and vim.bo[buf].buftype == ""
+    and api.nvim_buf_get_name(buf)
+  return name and name ~= "" and not name:match("^%a[%w+.-]*://") and name or nil
+end
+
+---The loaded buffer of a file. Unlike vim.uri_to_bufnr, it makes none.
+---@param path string
+---@return integer?
+function M.find(path)
+  local real = vim.uv.fs_realpath(path)
+  for _, buf in ipairs(api.nvim_list_bufs()) do
+    local name = M.path(buf)
+    if name and (name == path or name == real) then
+      return buf
+    end
+  end
+end
+
+---@param documents marline.Documents
+---@param act fun(buf: integer) runs with that buffer as the current one
+local function in_each(documents, act)
+  for _, uri in ipairs(documents.uris) do
+    local buf = M.find(vim.uri_to_fname(uri))
+    if buf then
+      -- The daemon finds out for itself what is still unsaved or stale.
+      pcall(api.nvim_buf_call, buf, function()
+        act(buf)
+      end)
+    end
+  end
+end
+
+---@param documents marline.Documents
+function M.save(documents)
+  in_each(documents, function(buf)
+    if not vim.bo[buf].readonly then
+      vim.cmd("silent lockmarks update ++p")
+    end
+  end)
+end
+
+---@param documents marline.Documents
+function M.reload(documents)
+  in_each(documents, function(buf)
+    if vim.bo[buf].modified or not vim.uv.fs_stat(api.nvim_buf_get_name(buf)) then
+      return
+    elseif api.nvim_buf_get_offset(buf, api.nvim_buf_line_count(buf)) <= 1 then
+      return vim.cmd("silent edit") -- :checktime would ask about a file that is new
+    end
+    local autoread = api.nvim_get_option_value("autoread", { scope = "local" })
+    vim.cmd("setlocal autoread | silent! checktime " .. buf)
+    vim.cmd(autoread == nil and "set autoread<" or autoread and "" or "setlocal noautoread")
+  end)
+end
+
+---Compare and apply in one step, so that no key can come between. The edit is one undo step.
+---@param change lsp.TextDocumentEdit
+---@param encoding "utf-8"|"utf-16"|"utf-32"
+---@return string? refusal
+function M.apply(change, encoding)
+  local buf = M.find(vim.uri_to_fname(change.textDocument.uri))
+  if not buf then
+    return "the buffer is closed"
+  elseif vim.lsp.util.buf_versions[buf] > (change.textDocument.version or math.huge) then
+    return "the buffer has changed"
+  elseif not vim.bo[buf].modifiable then
+    return "the buffer is not modifiable"
+  end
+  local function close_undo_step()
+    api.nvim_buf_call(buf, function()
+      vim.cmd("noautocmd let &l:undolevels = &l:undolevels")
+    end)
+  end
+  close_undo_step()
+  local ok, failure = pcall(vim.lsp.util.apply_text_edits, change.edits, buf, encoding)
+  close_undo_step()
+  return not ok and tostring(failure) or nil
+end
+
+return M

@@ -1,0 +1,59 @@
+-- What the editor's language servers and linters report, for the model.
+local buffers = require("marline.editor.buffers")
+local daemon = require("marline.daemon")
+local protocol = require("marline.protocol")
+
+local M = {}
+
+local DELAY_MS = 50 -- several sources often report together
+
+---@param buf integer
+local function report(buf)
+  if not buffers.path(buf) then
+    return
+  end
+  local found = vim.diagnostic.get(buf, { severity = { min = vim.diagnostic.severity.WARN } })
+  daemon.notify(protocol.DIAGNOSTICS, {
+    uri = vim.uri_from_bufnr(buf),
+    diagnostics = vim.tbl_map(function(one)
+      return { line = one.lnum, message = one.message, severity = one.severity, source = one.source }
+    end, found),
+  })
+end
+
+---Send all that is known now, and each change from here on.
+function M.forward()
+  local due = {}
+  vim.api.nvim_create_autocmd("DiagnosticChanged", {
+    group = vim.api.nvim_create_augroup("marline.diagnostics", {}),
+    callback = function(event)
+      if not due[event.buf] then
+        due[event.buf] = true
+        vim.defer_fn(function()
+          due[event.buf] = nil
+          report(event.buf)
+        end, DELAY_MS)
+      end
+    end,
+  })
+  vim.iter(vim.api.nvim_list_bufs()):each(report)
+end
+
+---A buffer's diagnostics as text, or nil if it has none in those lines.
+---@param buf integer
+---@param first? integer from 1
+---@param last? integer
+---@return string?
+function M.describe(buf, first, last)
+  local lines = {}
+  for _, one in ipairs(vim.diagnostic.get(buf)) do
+    if (one.end_lnum or one.lnum) + 1 >= (first or 1) and one.lnum < (last or math.huge) then
+      local severity = tostring(vim.diagnostic.severity[one.severity]):lower()
+      local source = one.source and (" (%s)"):format(one.source) or ""
+      table.insert(lines, ("line %d: %s: %s%s"):format(one.lnum + 1, severity, one.message, source))
+    end
+  end
+  return lines[1] and table.concat(lines, "\n") or nil
+end
+
+return M

@@ -1,0 +1,176 @@
+-- Neovim's own LSP client, on the ACP pipe. It keeps the daemon's view of the buffers current.
+local buffers = require("marline.editor.buffers")
+local daemon = require("marline.daemon")
+local events = require("marline.events")
+local protocol = require("marline.protocol")
+
+local api = vim.api
+
+local M = {}
+
+local ENCODING = "utf-16" -- which every other server has, and Neovim warns of a mix
+local MAX_BYTES = 32 * 2 ^ 20 -- the daemon edits no larger file
+local CANCELLED = -32800
+local RESTART_MS = 100 -- enough for `:lsp restart` to come first
+
+local is_wanted = false
+local client ---@type vim.lsp.Client?
+local tunnel ---@type { receive: fun(message: table), close: fun() }?
+
+---@param message table
+---@return true
+local function send(message)
+  message.jsonrpc = "2.0"
+  daemon.notify(protocol.LSP, message)
+  return true
+end
+
+---@param dispatch vim.lsp.rpc.Dispatchers
+---@return vim.lsp.rpc.PublicClient
+local function open_tunnel(dispatch)
+  local last_id, waiting, is_closed = 0, {}, false
+  local function close()
+    if not is_closed then
+      is_closed, client, tunnel = true, nil, nil
+      dispatch.on_exit(0, 0)
+    end
+  end
+  local function receive(message)
+    if message.method and message.id then
+      coroutine.wrap(function()
+        local result, err = dispatch.server_request(message.method, message.params)
+        send({ id = message.id, error = err, result = not err and (result or vim.NIL) or nil })
+      end)()
+    elseif message.method then
+      dispatch.notification(message.method, message.params)
+    elseif waiting[message.id] then
+      local callback = waiting[message.id]
+      waiting[message.id] = nil
+      callback(message)
+    end
+  end
+  if tunnel then
+    tunnel.close()
+  end
+  tunnel = { receive = receive, close = close }
+  return {
+    terminate = close,
+    is_closing = function()
+      return is_closed
+    end,
+    notify = function(method, params)
+      local is_sent = not is_closed and send({ method = method, params = params })
+      if method == "exit" then
+        close()
+      end
+      return is_sent
+    end,
+    request = function(method, params, callback, on_reply)
+      if is_closed then
+        return false
+      end
+      last_id = last_id + 1
+      waiting[last_id] = function(reply)
+        if on_reply then
+          on_reply(reply.id)
+        end
+        if not (reply.error and reply.error.code == CANCELLED) then
+          callback(reply.error, reply.result, reply.id)
+        end
+      end
+      return send({ id = last_id, method = method, params = params }), last_id
+    end,
+  }
+end
+
+---Send the typing that the client is holding back, as it does before any notification.
+function M.flush()
+  if client and client.initialized then
+    client:notify("$/setTrace", { value = "off" })
+  end
+end
+
+---Neovim's own handler says "applied" of an edit that it drops.
+---@param params lsp.ApplyWorkspaceEditParams
+local function apply_edit(_, params)
+  local change = params.edit.documentChanges[1] --[[@as lsp.TextDocumentEdit]]
+  local refusal = buffers.apply(change, ENCODING)
+  M.flush()
+  return { applied = refusal == nil, failureReason = refusal }
+end
+
+---@param buf integer
+local function attach(buf)
+  if client and buffers.path(buf) then
+    if api.nvim_buf_get_offset(buf, api.nvim_buf_line_count(buf)) <= MAX_BYTES then
+      vim.lsp.buf_attach_client(buf, client.id)
+    end
+  end
+end
+
+---@param on_action fun(argument: table) runs a code action that is a prompt
+---@param done fun() once the daemon has been sent every buffer
+function M.start(on_action, done)
+  local function run_action(command)
+    on_action(command.arguments[1])
+  end
+  local capabilities = vim.lsp.protocol.make_client_capabilities()
+  capabilities.general = { positionEncodings = { ENCODING } }
+  is_wanted = true
+  vim.lsp.start({
+    name = "marline",
+    cmd = open_tunnel,
+    root_dir = vim.fn.getcwd(),
+    capabilities = capabilities,
+    commands = { ["marline.prompt"] = run_action, ["marline.explain"] = run_action },
+    handlers = {
+      ["workspace/applyEdit"] = apply_edit,
+      ["window/showMessage"] = function(_, params)
+        events.mention(params.message)
+      end,
+    },
+    on_init = vim.schedule_wrap(function(initialized)
+      if not initialized:is_stopped() then
+        client = initialized
+        vim.iter(api.nvim_list_bufs()):each(attach)
+        done()
+      end
+    end),
+    on_exit = function()
+      -- If someone stopped the client, the daemon must not go on blind to unsaved text.
+      vim.defer_fn(function()
+        if is_wanted and not tunnel and vim.v.exiting == vim.NIL then
+          M.start(on_action, done)
+        end
+      end, RESTART_MS)
+    end,
+  }, {
+    attach = false,
+    reuse_client = function()
+      return false
+    end,
+  })
+
+  api.nvim_create_autocmd({ "BufReadPost", "BufNewFile", "BufFilePost", "BufEnter" }, {
+    group = api.nvim_create_augroup("marline.lsp", {}),
+    callback = function(event)
+      attach(event.buf)
+    end,
+  })
+end
+
+function M.stop()
+  is_wanted = false
+  if tunnel then
+    tunnel.close()
+  end
+end
+
+---@param message table
+function M.receive(message)
+  if tunnel then
+    tunnel.receive(message)
+  end
+end
+
+return M

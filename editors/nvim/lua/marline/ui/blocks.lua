@@ -1,0 +1,190 @@
+-- How each block of a transcript looks.
+local Transcript = require("marline.chat.transcript")
+local lines = require("marline.ui.lines")
+local syntax = require("marline.ui.syntax")
+
+local M = {}
+
+local LIVE, DIFF, RESULT = 10, 12, 4 -- lines shown of a folded block
+local STATUS = {
+  pending = { "○ ", "MarlineMuted" },
+  in_progress = { "● ", "MarlineRunning" },
+  completed = { "✓ ", "MarlineOk" },
+  failed = { "✗ ", "MarlineError" },
+}
+local SEVERITY = { warning = "MarlineWarning", error = "MarlineError" }
+local COMPACTION = {
+  in_progress = "Compacting the context…",
+  completed = "Context compacted",
+  failed = "Compaction failed",
+  cancelled = "Compaction stopped",
+}
+
+---@param block marline.Block
+---@return [string, string]
+local function arrow(block)
+  return { block.is_open and " ▾" or " ▸", "MarlineMuted" }
+end
+
+---A heading, and under it all of the body or, while it is folded, `count` lines.
+---@param block marline.Block
+---@param heading marline.Line
+---@param body marline.Line[]
+---@param count integer
+local function folded(block, heading, body, count)
+  local shown = block.is_open and body or lines.clipped(body, count)
+  return vim.list_extend({ heading }, lines.indented(shown))
+end
+
+---Output as a terminal would leave it: no colour codes, and only the last state of a progress bar.
+---@param text string
+local function as_shown(text)
+  return (text:gsub("\27%[[%d;?]*%a", ""):gsub("\r+\n", "\n"):gsub("%f[^\n%z][^\n]*\r", ""))
+end
+
+---What a call has to show. The daemon sends a tool's own text in a fence.
+---@param call marline.Call
+---@param is_exact? boolean hide nothing, since the user is to approve it
+---@return marline.Line[] body, string? size of its diffs
+function M.content(call, is_exact)
+  local body, added, removed = {}, nil, nil
+  for _, item in ipairs(call.content or {}) do
+    local text = item.type == "content" and item.content.text
+    if item.type == "diff" then
+      local diff, plus, minus = lines.diff(item)
+      added, removed = (added or 0) + plus, (removed or 0) + minus
+      vim.list_extend(body, diff)
+    elseif text then
+      local _, language, code = text:match("^(```+)(%w*)\n(.*)\n%1%s*$")
+      if not code then
+        local is_plan = call.kind == "switch_mode"
+        vim.list_extend(
+          body,
+          is_plan and lines.markdown(text) or lines.plain(text, { hl = "MarlineMuted" })
+        )
+      elseif is_exact then
+        local style = { filetype = syntax.filetype(language), tint = "MarlineCode" }
+        vim.list_extend(body, lines.plain(code, style))
+      elseif code ~= "" then
+        vim.list_extend(body, lines.plain(as_shown(code):gsub("\n$", ""), { hl = "MarlineMuted" }))
+      end
+    end
+  end
+  return body, added and ("+%d -%d"):format(added, removed)
+end
+
+---The arguments of a call that the model is still writing.
+---@param call marline.Call
+---@return marline.Line[]
+local function arguments(call)
+  local input = type(call.rawInput) == "table" and call.rawInput or {}
+  local text = input.content or input.new_text
+  if call.kind == "edit" and type(text) == "string" then
+    local filetype = type(input.path) == "string" and syntax.filetype(input.path) or nil
+    return lines.signed("+", text:gsub("\n$", ""), filetype)
+  elseif type(input.plan or input.prompt) == "string" then
+    return lines.markdown(input.plan or input.prompt)
+  end
+  return call.kind == "other" and next(input) and M.input(call) or {}
+end
+
+---@param call marline.Call
+---@return marline.Line[]
+function M.input(call)
+  return lines.plain(vim.json.encode(call.rawInput), { filetype = "json", tint = "MarlineCode" })
+end
+
+---@type table<string, fun(block: marline.Block): marline.Line[]>
+local LOOKS = {}
+
+function LOOKS.prompt(block)
+  local hint = block.id and { "   ge edit · gu restore", "MarlineMuted" } or false
+  local shown = { lines.of({ "You", "MarlinePrompt" }, hint) }
+  vim.list_extend(shown, lines.plain(vim.trim(Transcript.text(block))))
+  for _, uri in ipairs(block.attached or {}) do
+    local file, fragment = uri:match("^(file:[^#]*)(.*)")
+    local name = file and vim.fn.fnamemodify(vim.uri_to_fname(file), ":~:.") .. fragment or uri
+    table.insert(shown, lines.of({ "↳ ", "MarlineMuted" }, { name, "MarlineMention" }))
+  end
+  for _, line in ipairs(shown) do
+    line.tint = "MarlinePromptLine"
+  end
+  return shown
+end
+
+function LOOKS.answer(block)
+  local text = Transcript.text(block)
+  return text:find("%S") and lines.markdown(text) or {}
+end
+
+function LOOKS.thought(block)
+  local heading =
+    lines.of({ block.status and "Thinking…" or "Thought", "MarlineThought" }, arrow(block))
+  local body = lines.plain(vim.trim(Transcript.text(block)), { hl = "MarlineThought" })
+  return folded(block, heading, body, block.status and -RESULT or 0)
+end
+
+function LOOKS.notice(block)
+  local hl = SEVERITY[block.status] or "MarlineMuted"
+  return lines.plain(Transcript.text(block), { hl = hl })
+end
+
+function LOOKS.compaction(block)
+  local title = ("── %s ──"):format(COMPACTION[block.status] or block.status)
+  local heading = lines.of({ title, "MarlineWarning" }, block.pieces[1] ~= nil and arrow(block))
+  return folded(block, heading, lines.markdown(Transcript.text(block)), 0)
+end
+
+function LOOKS.tool(block)
+  local call = assert(block.call)
+  if call.name == "update_plan" and call.status == "completed" and not block.parent then
+    return {} -- the plan itself is shown
+  end
+  local is_live = call.status ~= "completed" and call.status ~= "failed"
+  local body, size = M.content(call)
+  local count = is_live and -LIVE
+    or size and DIFF
+    or call.kind == "execute" and -RESULT
+    or call.status == "failed" and RESULT
+    or 0
+  if block.agent then
+    local steps = {}
+    for index, step in ipairs(block.agent.blocks) do
+      vim.list_extend(steps, M.lines(step, block.agent.blocks[index - 1]))
+    end
+    body = call.status == "failed" and vim.list_extend(steps, body) or steps
+    size, count = ("subagent, %d steps"):format(#block.agent.blocks), -math.abs(count)
+  elseif call.status == "pending" and not body[1] then
+    body = block.status == "asking" and {} or arguments(call)
+  end
+  local heading = lines.of(
+    STATUS[call.status] or STATUS.pending,
+    call.kind == "execute" and { "$ ", "MarlineMuted" },
+    { call.title or "", "MarlineTool" },
+    size ~= nil and { "  " .. size, "MarlineMuted" },
+    (count == 0 and body[1] ~= nil or #body > math.abs(count) + 1) and arrow(block)
+  )
+  return folded(block, heading, body, count)
+end
+
+local STEPS = { tool = true, thought = true }
+
+---The same table until the block changes.
+---@param block marline.Block
+---@param previous marline.Block?
+---@return marline.Line[]
+function M.lines(block, previous)
+  if not block.lines then
+    block.lines = LOOKS[block.kind](block)
+    local is_close = not previous or block.parent or STEPS[block.kind] and STEPS[previous.kind]
+    if block.lines[1] and not is_close then
+      table.insert(block.lines, 1, { text = "" })
+    end
+    for _, line in ipairs(block.lines) do
+      line.block = line.block or block
+    end
+  end
+  return block.lines
+end
+
+return M

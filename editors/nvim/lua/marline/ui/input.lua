@@ -1,0 +1,60 @@
+-- The buffer that a session's next message is written in.
+local completion = require("marline.ui.completion")
+
+local api = vim.api
+
+local M = {}
+
+local namespace = api.nvim_create_namespace("marline.input")
+
+---@param buf integer
+---@return string
+function M.text(buf)
+  return vim.trim(table.concat(api.nvim_buf_get_lines(buf, 0, -1, true), "\n"))
+end
+
+---@param buf integer
+local function show_hint(buf)
+  api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
+  if api.nvim_buf_line_count(buf) == 1 and api.nvim_buf_get_lines(buf, 0, 1, true)[1] == "" then
+    api.nvim_buf_set_extmark(buf, namespace, 0, 0, {
+      virt_text = { { "Message… <C-s> send · g? keys", "MarlineMuted" } },
+      virt_text_pos = "overlay",
+    })
+  end
+end
+
+---@param buf integer
+function M.clear(buf)
+  api.nvim_buf_set_lines(buf, 0, -1, true, {})
+  show_hint(buf)
+end
+
+---Add to the draft, and take nothing from it.
+---@param buf integer
+---@param text string
+---@param separator string put between the two
+function M.append(buf, text, separator)
+  local row = api.nvim_buf_line_count(buf) - 1
+  local column = #api.nvim_buf_get_lines(buf, row, row + 1, true)[1]
+  text = M.text(buf) == "" and text or separator .. text
+  api.nvim_buf_set_text(buf, row, column, row, column, vim.split(text, "\n"))
+  show_hint(buf)
+end
+
+---@param session marline.Session
+---@return integer
+function M.new(session)
+  local buf = api.nvim_create_buf(false, true)
+  completion.attach(buf, session)
+  api.nvim_create_autocmd({ "TextChanged", "TextChangedI", "TextChangedP" }, {
+    buffer = buf,
+    callback = function()
+      show_hint(buf)
+    end,
+  })
+  show_hint(buf)
+  return buf
+end
+
+return M

@@ -1,0 +1,189 @@
+-- The keys of the panel's own buffers.
+local Transcript = require("marline.chat.transcript")
+local choices = require("marline.ui.choices")
+local panel = require("marline.ui.panel")
+local prompting = require("marline.ui.prompting")
+local review = require("marline.editor.review")
+local sessions = require("marline.chat.sessions")
+
+local api = vim.api
+
+local M = {}
+
+local function view()
+  return panel.page(sessions.current()).view
+end
+
+---@param block marline.Block
+local function is_prompt(block)
+  return block.kind == "prompt"
+end
+
+---The prompt that the cursor is in or under.
+---@return marline.Block?
+local function prompt_at_cursor()
+  local row = vim.iter(view():rows(is_prompt)):rfind(function(start)
+    return start <= vim.fn.line(".")
+  end)
+  return row and view():line(row).block
+end
+
+---@param step 1|-1
+local function jump_to_prompt(step)
+  local rows = vim.iter(view():rows(is_prompt))
+  local row = (step == 1 and rows or rows:rev()):find(function(start)
+    return (start - vim.fn.line(".")) * step > 0
+  end)
+  vim.cmd("normal! " .. (row or step == 1 and "" or 1) .. "G")
+end
+
+---@param run function
+---@param ... any
+---@return fun()
+local function with(run, ...)
+  local arguments = { ... }
+  return function()
+    run(unpack(arguments))
+  end
+end
+
+---@type table<string, fun()>
+local ACTIONS = {
+  send = with(prompting.submit, false),
+  send_other_way = with(prompting.submit, true),
+  close = panel.close,
+  help = with(vim.cmd.help, "marline-keys"),
+  sessions = choices.session,
+  model = with(choices.option, "model", ""),
+  mode = with(choices.option, "mode", ""),
+  allow_once = with(choices.answer, "allow_once"),
+  allow_always = with(choices.answer, "allow_always"),
+  reject_once = with(choices.answer, "reject_once"),
+  reject_with_reason = choices.reject_with_reason,
+  next_prompt = with(jump_to_prompt, 1),
+  previous_prompt = with(jump_to_prompt, -1),
+}
+
+function ACTIONS.stop()
+  sessions.current():stop()
+end
+
+function ACTIONS.stop_or_leave_insert_mode()
+  if sessions.current().running then
+    ACTIONS.stop()
+  else
+    vim.cmd.stopinsert()
+  end
+end
+
+function ACTIONS.new_session()
+  panel.focus(sessions.add())
+end
+
+function ACTIONS.write()
+  panel.focus(sessions.current())
+end
+
+function ACTIONS.next_change()
+  panel.leave()
+  review.jump(1)
+end
+
+function ACTIONS.edit_prompt()
+  choices.edit_prompt(prompt_at_cursor())
+end
+
+function ACTIONS.restore()
+  choices.restore_to(prompt_at_cursor())
+end
+
+function ACTIONS.open_file()
+  local block = view():line(vim.fn.line(".")).block
+  local place = block and block.call and (block.call.locations or {})[1]
+  local path = place and place.path or vim.fn.expand("<cfile>")
+  if vim.fn.filereadable(path) == 1 then
+    panel.leave()
+    vim.cmd.edit({ args = { path }, magic = { file = false } })
+    api.nvim_win_set_cursor(0, { math.min(place and place.line or 1, vim.fn.line("$")), 0 })
+  end
+end
+
+function ACTIONS.fold_or_choose()
+  local line = view():line(vim.fn.line("."))
+  local block = line.block
+  if line.action then
+    ACTIONS[line.action]()
+  elseif block and block.kind ~= "answer" and block.kind ~= "prompt" then
+    block.is_open = not block.is_open
+    Transcript.touch(block)
+    panel.draw()
+    local row = view():rows(function(other)
+      return other == block
+    end)[1]
+    api.nvim_win_set_cursor(0, { row or vim.fn.line("."), 0 })
+  end
+end
+
+local BOTH = {
+  ["<C-c>"] = "stop",
+  ["g?"] = "help",
+  q = "close",
+  ga = "allow_once",
+  gA = "allow_always",
+  gd = "reject_once",
+  gD = "reject_with_reason",
+  gc = "next_change",
+  gm = "model",
+  gM = "mode",
+  gn = "new_session",
+  gs = "sessions",
+}
+local KEYS = {
+  marline = {
+    n = vim.tbl_extend("error", BOTH, {
+      ["<CR>"] = "fold_or_choose",
+      za = "fold_or_choose",
+      ["]]"] = "next_prompt",
+      ["[["] = "previous_prompt",
+      ge = "edit_prompt",
+      gu = "restore",
+      gf = "open_file",
+      i = "write",
+      a = "write",
+    }),
+  },
+  ["marline-input"] = {
+    n = vim.tbl_extend("error", BOTH, {
+      ["<CR>"] = "send",
+      ["<C-s>"] = "send",
+      ["<C-q>"] = "send_other_way",
+    }),
+    i = {
+      ["<C-s>"] = "send",
+      ["<C-q>"] = "send_other_way",
+      ["<C-c>"] = "stop_or_leave_insert_mode",
+    },
+  },
+}
+
+---While Neovim is busy, as it is with a fast answer, <C-c> is an interrupt and no mapping runs.
+---@param key string
+local function stop_on_interrupt(key)
+  if key == "\3" and panel.has() and api.nvim_get_mode().mode:match("^[ni]$") then
+    vim.schedule(ACTIONS.stop)
+  end
+end
+
+---@param buf integer
+---@param filetype "marline"|"marline-input"
+function M.attach(buf, filetype)
+  vim.on_key(stop_on_interrupt, api.nvim_create_namespace("marline.keys"))
+  for mode, keys in pairs(KEYS[filetype]) do
+    for key, name in pairs(keys) do
+      local options = { buffer = buf, nowait = true, desc = "marline: " .. name:gsub("_", " ") }
+      vim.keymap.set(mode, key, ACTIONS[name], options)
+    end
+  end
+end
+
+return M

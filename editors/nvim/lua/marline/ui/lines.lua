@@ -1,0 +1,178 @@
+-- Text, Markdown and diffs as lines for the transcript.
+local syntax = require("marline.ui.syntax")
+
+local M = {}
+
+local MAX_LINE_BYTES = 2000 -- Neovim is slow to wrap a far longer line
+
+---@class marline.Line
+---@field text string
+---@field spans? marline.Span[]
+---@field hl? string for all of its text
+---@field tint? string its background
+---@field filetype? string to highlight it as, from byte `offset`
+---@field offset? integer
+---@field syntax? marline.Span[] the result of that, once it has been on the screen
+---@field block? marline.Block that it belongs to
+---@field action? string what <CR> does on it
+
+---One line from pieces, each a text and maybe its highlight.
+---@param ... [string, string?]|false
+---@return marline.Line
+function M.of(...)
+  local text, spans = "", {}
+  for _, piece in ipairs({ ... }) do
+    local words = piece and piece[1]:gsub("\n", " ") or ""
+    if piece and piece[2] then
+      table.insert(spans, { #text, #text + #words, piece[2] })
+    end
+    text = text .. words
+  end
+  return { text = text, spans = spans }
+end
+
+---@param text string
+---@param width integer
+---@return string # one line, no wider than that
+function M.shortened(text, width)
+  local line = vim.fn.strtrans((text:sub(1, MAX_LINE_BYTES):gsub("[%s%z]+", " ")))
+  local start = vim.fn.matchstr(line, ([[^.*\%%<%dv]]):format(math.max(width, 1) + 1))
+  return vim.fn.strdisplaywidth(line) > width and start .. "…" or line
+end
+
+---@param text string
+---@return string[]
+local function split(text)
+  local rows = {}
+  for row in (text .. "\n"):gmatch("([^\n]*)\n") do
+    local at = 1
+    while #row - at >= MAX_LINE_BYTES do
+      local piece = row:sub(at, at + MAX_LINE_BYTES - 1)
+      piece = piece:match("^.* ") or piece:match("^(.+)[^\128-\191]") or piece
+      table.insert(rows, piece)
+      at = at + #piece
+    end
+    table.insert(rows, row:sub(at, row:byte(-1) == 13 and -2 or -1))
+  end
+  return rows
+end
+
+---@param text string
+---@param style? { hl: string?, tint: string?, filetype: string? }
+---@return marline.Line[]
+function M.plain(text, style)
+  style = style or {}
+  local lines = {}
+  for index, row in ipairs(split(text)) do
+    lines[index] = { text = row, hl = style.hl, tint = style.tint, filetype = style.filetype }
+  end
+  return lines
+end
+
+---@param text string
+---@return marline.Line[]
+function M.markdown(text)
+  local lines, fence, filetype = M.plain(vim.trim(text)), nil, nil
+  for _, line in ipairs(lines) do
+    local marks, info = line.text:match("^%s*(```+)([^`]*)$")
+    if not marks then
+      marks, info = line.text:match("^%s*(~~~+)(.*)$")
+    end
+    if marks and not fence then
+      fence, filetype = marks, syntax.filetype(info:match("[%w_+]+") or "text")
+      line.hl, line.tint = "MarlineMuted", "MarlineCode"
+    elseif fence and marks and vim.startswith(marks, fence) and not info:find("%S") then
+      fence, line.hl, line.tint = nil, "MarlineMuted", "MarlineCode"
+    elseif fence then
+      line.filetype, line.tint = filetype, "MarlineCode"
+    else
+      line.filetype = "markdown"
+    end
+  end
+  return lines
+end
+
+local SIGNS = {
+  ["+"] = { "MarlineAddedSign", "MarlineAdded" },
+  ["-"] = { "MarlineRemovedSign", "MarlineRemoved" },
+  [" "] = { "MarlineMuted", "MarlineCode" },
+}
+
+---@param sign "+"|"-"|" "
+---@param text string
+---@param filetype? string
+---@return marline.Line[]
+function M.signed(sign, text, filetype)
+  local lines = M.plain(text, { filetype = filetype, tint = SIGNS[sign][2] })
+  local spans = { { 0, 1, SIGNS[sign][1] } }
+  for _, line in ipairs(lines) do
+    line.text, line.offset, line.spans = sign .. " " .. line.text, 2, spans
+  end
+  return lines
+end
+
+---The panel is narrow, so a diff is shown without the indent that all its lines share.
+---@param unified string
+---@return integer bytes
+local function common_indent(unified)
+  local common ---@type string?
+  for indent in unified:gmatch("\n[-+ ]([ \t]*)[^\n \t]") do
+    common = common or indent
+    while not vim.startswith(indent, common) do
+      common = common:sub(1, -2)
+    end
+  end
+  return #(common or "")
+end
+
+---@param change { path: string, oldText: string?, newText: string? }
+---@return marline.Line[] lines, integer added, integer removed
+function M.diff(change)
+  ---@diagnostic disable-next-line: deprecated
+  local unified = (vim.text.diff or vim.diff)(change.oldText or "", change.newText or "", {
+    ctxlen = 1,
+  }) --[[@as string]]
+  local lines, counts = {}, { ["+"] = 0, ["-"] = 0, [" "] = 0 }
+  local filetype = syntax.filetype(change.path)
+  local margin = common_indent(unified)
+  for sign, text in unified:gmatch("([^\n])([^\n]*)\n") do
+    if counts[sign] then
+      counts[sign] = counts[sign] + 1
+      vim.list_extend(lines, M.signed(sign, text:sub(margin + 1), filetype))
+    elseif sign == "@" and lines[1] then
+      table.insert(lines, { text = "  ⋮", hl = "MarlineMuted", tint = "MarlineCode" })
+    end
+  end
+  return lines, counts["+"], counts["-"]
+end
+
+---Copies, moved to the right.
+---@param lines marline.Line[]
+---@return marline.Line[]
+function M.indented(lines)
+  return vim.tbl_map(function(line)
+    local copy = vim.tbl_extend("force", {}, line)
+    copy.text, copy.offset = "  " .. line.text, (line.offset or 0) + 2
+    copy.spans = line.spans
+      and vim.tbl_map(function(span)
+        return { span[1] + 2, span[2] + 2, span[3] }
+      end, line.spans)
+    return copy
+  end, lines)
+end
+
+---The first lines, or with a negative count the last, and a line that says how many are left out.
+---@param lines marline.Line[]
+---@param count integer
+---@return marline.Line[]
+function M.clipped(lines, count)
+  local hidden = #lines - math.abs(count)
+  if count == 0 or hidden <= 1 then
+    return count == 0 and {} or lines
+  end
+  local more = { { text = ("… %d more lines"):format(hidden), hl = "MarlineMuted" } }
+  return count > 0 and vim.list_extend(vim.list_slice(lines, 1, count), more)
+    or vim.list_extend(more, lines, hidden + 1)
+end
+
+return M

@@ -1,0 +1,322 @@
+-- The panel's two windows, and the buffers that each session has for them.
+local View = require("marline.ui.view")
+local buffers = require("marline.editor.buffers")
+local config = require("marline.config")
+local events = require("marline.events")
+local input = require("marline.ui.input")
+local sessions = require("marline.chat.sessions")
+local status = require("marline.ui.status")
+
+local api = vim.api
+
+local M = {}
+
+local FRAME_MS, INPUT_HEIGHT, MIN_WIDTH = 30, 5, 24
+local WINDOW_OPTIONS = {
+  breakindent = true,
+  breakindentopt = "min:16,list:-1",
+  colorcolumn = "",
+  concealcursor = "nc",
+  cursorline = false,
+  fillchars = "eob: ,lastline: ,stl:─,stlnc:─",
+  foldcolumn = "0",
+  foldenable = false,
+  linebreak = true,
+  list = false,
+  number = false,
+  relativenumber = false,
+  scrolloff = 0,
+  signcolumn = "no",
+  smoothscroll = true,
+  spell = false,
+  statuscolumn = " ",
+  statusline = "%#WinSeparator#%=",
+  winfixbuf = true,
+  winfixwidth = true,
+  wrap = true,
+}
+
+---@class marline.Page
+---@field view marline.View
+---@field input integer
+---@field place? vim.fn.winsaveview.ret where the user had scrolled to
+
+local pages = {} ---@type table<marline.Session, marline.Page>
+local windows ---@type { transcript: integer, input: integer }?
+local source ---@type integer? the window that the user last worked in
+local is_due, last_status = false, ""
+
+---@param buf integer
+---@param filetype "marline"|"marline-input"
+local function prepare(buf, filetype)
+  api.nvim_buf_set_name(
+    buf,
+    ("marline://%s/%d"):format(filetype == "marline" and "chat" or "input", buf)
+  )
+  require("marline.ui.keys").attach(buf, filetype)
+  vim.bo[buf].filetype = filetype
+end
+
+---@param session marline.Session
+---@return marline.Page
+function M.page(session)
+  local page = pages[session] or {}
+  pages[session] = page
+  -- :bdelete may have taken either.
+  if not (page.view and api.nvim_buf_is_loaded(page.view.buf)) then
+    page.view = View.new(session)
+    prepare(page.view.buf, "marline")
+  end
+  if not (page.input and api.nvim_buf_is_loaded(page.input)) then
+    page.input = input.new(session)
+    prepare(page.input, "marline-input")
+  end
+  return page
+end
+
+---@return boolean
+function M.is_open()
+  return windows ~= nil
+    and api.nvim_win_is_valid(windows.transcript)
+    and api.nvim_win_is_valid(windows.input)
+    and api.nvim_win_get_tabpage(windows.transcript) == api.nvim_get_current_tabpage()
+end
+
+---@param win? integer
+---@return boolean
+function M.has(win)
+  win = win or api.nvim_get_current_win()
+  return windows ~= nil and (win == windows.transcript or win == windows.input)
+end
+
+---@param win integer?
+local function is_for_files(win)
+  return win ~= nil
+    and api.nvim_win_is_valid(win)
+    and api.nvim_win_get_tabpage(win) == api.nvim_get_current_tabpage()
+    and api.nvim_win_get_config(win).relative == ""
+    and vim.bo[api.nvim_win_get_buf(win)].buftype == ""
+end
+
+---@return integer?
+local function source_window()
+  local current = api.nvim_get_current_win()
+  return is_for_files(current) and current
+    or is_for_files(source) and source
+    or vim.iter(api.nvim_tabpage_list_wins(0)):find(is_for_files)
+end
+
+---The file that the user is working in, even from the panel.
+---@return integer?
+function M.source_buffer()
+  local win = source_window()
+  local buf = win and api.nvim_win_get_buf(win)
+  return buf and buffers.path(buf) and buf or nil
+end
+
+---Go to a window that can show a file.
+function M.leave()
+  local win = source_window()
+  if win then
+    api.nvim_set_current_win(win)
+  else
+    local side = config.get("position") == "right" and "left" or "right"
+    api.nvim_open_win(api.nvim_create_buf(true, false), true, { split = side, win = -1 })
+  end
+end
+
+local schedule_draw
+
+function M.draw()
+  local session = sessions.shown
+  if session and windows and M.is_open() then
+    local width = api.nvim_win_get_width(windows.input)
+    vim.wo[windows.transcript][0].winbar = status.title(session, width)
+    vim.wo[windows.input][0].winbar = status.gauge(session, width)
+    if not M.page(session).view:draw() then
+      schedule_draw()
+    end
+  end
+  local now = status.line()
+  if now ~= last_status then
+    last_status = now
+    events.fire("StatusChanged", {})
+    vim.cmd("redrawstatus!")
+  end
+end
+
+function schedule_draw()
+  if not is_due then
+    is_due = true
+    vim.defer_fn(function()
+      is_due = false
+      M.draw()
+    end, FRAME_MS)
+  end
+end
+
+local function is_at_end()
+  local win = assert(windows).transcript
+  return vim.fn.line("w$", win) == vim.fn.line("$", win)
+end
+
+local function remember_place()
+  for _, page in pairs(pages) do
+    if windows and vim.list_contains(vim.fn.win_findbuf(page.view.buf), windows.transcript) then
+      page.place = not is_at_end() and api.nvim_win_call(windows.transcript, vim.fn.winsaveview)
+        or nil
+    end
+  end
+end
+
+function M.close()
+  remember_place()
+  local closing = windows or {}
+  if M.has() then
+    M.leave()
+    vim.cmd.stopinsert()
+  end
+  windows = nil
+  for _, win in pairs(closing) do
+    pcall(api.nvim_win_close, win, true)
+  end
+end
+
+local function watch_windows()
+  local group = api.nvim_create_augroup("marline.panel", {})
+  local function on(event, callback)
+    api.nvim_create_autocmd(event, { group = group, callback = callback })
+  end
+  on("WinLeave", function()
+    source = is_for_files(api.nvim_get_current_win()) and api.nvim_get_current_win() or source
+  end)
+  on({ "VimResized", "WinResized", "TabEnter" }, schedule_draw)
+  on("WinScrolled", function()
+    if windows and sessions.shown and vim.v.event[tostring(windows.transcript)] then
+      M.page(sessions.shown).view:paint()
+    end
+  end)
+  on("WinClosed", function(event)
+    local pair = windows
+    if M.has(tonumber(event.match)) then
+      remember_place()
+      vim.schedule(function()
+        if windows == pair then
+          M.close()
+        end
+      end)
+    end
+  end)
+  -- So that :quit in the last other window quits, as it would without the panel.
+  on("QuitPre", function()
+    local others = vim.tbl_filter(function(win)
+      return not M.has(win) and api.nvim_win_get_config(win).relative == ""
+    end, api.nvim_tabpage_list_wins(0))
+    if M.is_open() and #others == 1 and others[1] == api.nvim_get_current_win() then
+      M.close()
+    end
+  end)
+end
+
+---@param page marline.Page
+local function open_windows(page)
+  M.close()
+  local width = config.get("width")
+  width = math.floor(width < 1 and width * vim.o.columns or width)
+  local transcript = api.nvim_open_win(page.view.buf, false, {
+    split = config.get("position"),
+    win = -1,
+    width = math.max(width, MIN_WIDTH),
+  })
+  local below = { split = "below", win = transcript, height = INPUT_HEIGHT }
+  windows = { transcript = transcript, input = api.nvim_open_win(page.input, false, below) }
+  watch_windows()
+end
+
+---@param win integer
+---@param buf integer
+---@param more table<string, any>
+local function fill(win, buf, more)
+  vim.wo[win].winfixbuf = false
+  api.nvim_win_set_buf(win, buf)
+  for name, value in pairs(vim.tbl_extend("force", WINDOW_OPTIONS, more)) do
+    api.nvim_set_option_value(name, value, { win = win, scope = "local" })
+  end
+end
+
+---Show a session. The focus stays where it is.
+---@param session marline.Session
+function M.show(session)
+  local page, is_open = M.page(session), M.is_open()
+  sessions.shown, sessions.latest = session, session
+  if not is_open then
+    open_windows(page)
+  end
+  local pair = assert(windows)
+  if not is_open or api.nvim_win_get_buf(pair.transcript) ~= page.view.buf then
+    if is_open then
+      remember_place()
+    end
+    fill(pair.transcript, page.view.buf, { conceallevel = 2 })
+    fill(pair.input, page.input, { winfixheight = true })
+    if page.place then
+      api.nvim_win_call(pair.transcript, function()
+        vim.fn.winrestview(page.place)
+      end)
+    else
+      M.scroll_to_end()
+    end
+  end
+  M.draw()
+end
+
+function M.scroll_to_end()
+  if windows and M.is_open() then
+    M.page(sessions.current()).view:scroll_to_end(windows.transcript)
+  end
+end
+
+---Show a session and go to its input, because the user asked to.
+---@param session marline.Session
+function M.focus(session)
+  M.show(session)
+  session:open()
+  local win = assert(windows).input
+  api.nvim_set_current_win(win)
+  if session.questions[1] then
+    M.scroll_to_end() -- and in Normal mode, where the keys that answer it are
+  else
+    api.nvim_win_set_cursor(win, { vim.fn.line("$"), 0 })
+    vim.cmd("startinsert!")
+  end
+end
+
+---@param session marline.Session
+function M.forget(session)
+  local page = M.page(session)
+  pages[session] = nil
+  api.nvim_buf_delete(page.view.buf, { force = true })
+  api.nvim_buf_delete(page.input, { force = true })
+end
+
+---@param session marline.Session
+---@return boolean
+function M.is_showing(session)
+  return sessions.shown == session and M.is_open()
+end
+
+---@type marline.Observer
+M.observer = {
+  changed = schedule_draw,
+  returned = function(session, text)
+    input.append(M.page(session).input, text, "\n\n")
+  end,
+  needs_attention = function(session, text, level)
+    local is_seen = M.is_showing(session) and (not level or is_at_end())
+    if config.get("notify") and not is_seen then
+      events.mention(text, level)
+    end
+  end,
+}
+
+return M

@@ -1,0 +1,114 @@
+-- Highlighting for a piece of text by itself, so that an open fence or string cannot spill into
+-- the rest of the transcript, and the cost does not grow with it.
+local api = vim.api
+
+local M = {}
+
+---@alias marline.Span { [1]: integer, [2]: integer, [3]: string, conceal: boolean? } bytes, from 0
+
+local CONCEALED = { emphasis_delimiter = true, code_span_delimiter = true }
+local ALIASES = { shell = "sh", console = "sh", ["c++"] = "cpp", golang = "go" }
+
+local filetypes = {} ---@type table<string, string|false>
+local parsers = {} ---@type table<string, string|false>
+local scratch = {} ---@type table<string, integer>
+
+---@param name string a fence's language, or a file's path
+---@return string?
+function M.filetype(name)
+  if filetypes[name] == nil then
+    local is_word = name:match("^[%w_+]+$") ~= nil
+    filetypes[name] = ALIASES[name]
+      or vim.filetype.match({ filename = is_word and "x." .. name or name, contents = { "" } })
+      or is_word and name
+  end
+  return filetypes[name] or nil
+end
+
+---@param filetype string
+---@return string|false
+local function parser_of(filetype)
+  if parsers[filetype] == nil then
+    local language = vim.treesitter.language.get_lang(filetype) or filetype
+    local ok, query = pcall(function()
+      return vim.treesitter.language.add(language)
+        and vim.treesitter.query.get(language, "highlights")
+    end)
+    parsers[filetype] = ok and query ~= nil and language
+  end
+  return parsers[filetype]
+end
+
+---@param language string
+---@param lines string[]
+---@param spans table<integer, marline.Span[]>
+---@param from integer
+local function by_treesitter(language, lines, spans, from)
+  local text = table.concat(lines, "\n") .. "\n"
+  local parser = vim.treesitter.get_string_parser(text, language)
+  parser:parse(true)
+  parser:for_each_tree(function(tree, inner)
+    local query = vim.treesitter.query.get(inner:lang(), "highlights")
+    if not query then
+      return
+    end
+    for id, node in query:iter_captures(tree:root(), text, from - 1, #lines) do
+      local name = query.captures[id]
+      local top, left, bottom, right = node:range()
+      local is_style = not (name:match("^_") or name:match("spell$"))
+      for row = math.max(top + 1, from), is_style and math.min(bottom + 1, #lines) or 0 do
+        table.insert(spans[row], {
+          row == top + 1 and left or 0,
+          row == bottom + 1 and right or #lines[row],
+          ("@%s.%s"):format(name, inner:lang()),
+          conceal = CONCEALED[node:type()],
+        })
+      end
+    end
+  end)
+end
+
+---Neovim ships few parsers, but a syntax file for nearly everything.
+---@param filetype string
+---@param lines string[]
+---@param spans table<integer, marline.Span[]>
+---@param from integer
+local function by_syntax_file(filetype, lines, spans, from)
+  local buf = scratch[filetype]
+  if not (buf and api.nvim_buf_is_loaded(buf)) then
+    buf = api.nvim_create_buf(false, true)
+    scratch[filetype] = buf
+    vim.bo[buf].undolevels = -1
+    vim.bo[buf].syntax = filetype
+  end
+  api.nvim_buf_set_lines(buf, 0, -1, true, lines)
+  api.nvim_buf_call(buf, function()
+    for row = from, #lines do
+      local line, at = lines[row], lines[row]:find("%S")
+      while at do
+        local stop = line:match("^[%w_\128-\255]+()", at) or at + 1
+        local id = vim.fn.synID(row, at, 1)
+        if id ~= 0 then
+          table.insert(spans[row], { at - 1, stop - 1, vim.fn.synIDattr(id, "name") })
+        end
+        at = line:find("%S", stop)
+      end
+    end
+  end)
+end
+
+---@param filetype string
+---@param lines string[]
+---@param from integer the lines before it are only context
+---@return table<integer, marline.Span[]> # by line
+function M.spans(filetype, lines, from)
+  local spans, language = {}, parser_of(filetype)
+  for row = from, #lines do
+    spans[row] = {}
+  end
+  -- A parser or a syntax file that is broken leaves the text plain.
+  pcall(language and by_treesitter or by_syntax_file, language or filetype, lines, spans, from)
+  return spans
+end
+
+return M

@@ -1,0 +1,92 @@
+"""Writing a message: its context, and what becomes of it during a turn."""
+
+import base64
+import os
+import signal
+
+from tests.support.model_server import Hold, call, read, say, shell
+from tests.support.programs import until
+
+PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
+PROBLEM = """vim.diagnostic.set(vim.api.nvim_create_namespace('lint'), vim.fn.bufnr('a.py'), {
+  { lnum = 1, col = 0, message = 'two is odd', source = 'lint' },
+  { lnum = 4, col = 0, message = 'five is even' },
+})"""
+
+
+def test_context(start, model, workspace, env, tmp_path):
+    (workspace / "my notes.txt").write_bytes(b"noted \xff here")
+    (workspace / ".env").write_text("TOKEN=hunter2")
+    (clipboard := tmp_path / "wl-paste").write_text(f"#!/bin/sh\ncat {tmp_path}/copied\n")
+    (tmp_path / "copied").write_bytes(PNG)
+    clipboard.chmod(0o755)
+    env["PATH"] = f"{tmp_path}:{env['PATH']}"
+    nvim = start()
+
+    def sent(keys):
+        count = len(model.requests)
+        nvim.press(keys)
+        until(lambda: len(model.requests) > count and nvim.text("chat").count("Done.") > count)
+        nvim.see_no("Working…")
+        return str(model.last.messages[-1]["content"])
+
+    nvim.run(PROBLEM)
+    selected = sent("2GA # new<Esc>Vj:Marline ask Why?<CR>")
+    assert "two = 2 # new\nthree = 3" in selected and "line 2: error: two is odd (lint)" in selected
+    assert "four" not in selected and "five" not in selected
+
+    nvim.command("Marline add")
+    nvim.press("<C-u>Read @mynot")
+    nvim.see('@"my notes.txt"')
+    mentioned = sent("<C-n> and @diagnostics, @.env, not me@a.py or @nobody.<C-s>")
+    assert "noted � here" in mentioned and "five is even" in mentioned
+    assert "hunter2" not in mentioned and "four = 4" not in mentioned
+
+    nvim.command("Marline paste")
+    assert base64.b64encode(PNG).decode() in sent("What is this?<C-s>")
+
+    nvim.press("See @a.py#L90-99<C-s>")
+    nvim.see("a.py has no lines 90-99.")
+    assert nvim.text("input") == "See @a.py#L90-99"
+    nvim.press("<Esc>S/cont")
+    nvim.see("/context", "Show what fills")
+    nvim.press("<C-n><C-s>")
+    nvim.see("of the window")
+
+    model.replies(call("diagnostics"))
+    nvim.press("Any problems?<C-s>")
+    until(lambda: model.last.results and "two is odd (lint)" in model.last.results[0])
+
+
+def test_messages_during_a_turn(nvim, model):
+    model.replies([first := Hold(), *read("a.py")], say("Steered."), say("Dequeued."))
+    nvim.command("Marline")
+    nvim.press("Begin<C-s>")
+    until(first.reached.is_set)
+    nvim.press("Later on<C-q>Right now<C-s>")
+    nvim.see("Queued for the next turn", "Joins this turn")
+    first.released.set()
+    nvim.see("Steered.", "Dequeued.")
+    assert "Right now" in model.requests[1].text and "Later on" not in model.requests[1].text
+    assert [nvim.text("chat").count(text) for text in ("Right now", "Later on", "⋯")] == [1, 1, 0]
+
+    # Stop closes the question, and gives back what was queued, after the draft.
+    model.replies(shell("touch x"))
+    nvim.press("Again<C-s>")
+    nvim.see("Allow once")
+    nvim.press("Not sent<C-q>Joined<C-s>Draft")
+    nvim.see("Joins this turn")
+    nvim.press("<C-c>")
+    nvim.see("Stopped.")
+    assert nvim.text("input") == "Draft\n\nNot sent" and "Allow once" not in nvim.text("chat")
+    assert nvim.text("chat").count("Joined") == 1
+
+    # So does a daemon that dies.
+    model.replies([last := Hold()])
+    nvim.press("<C-\\><C-n>ggcGOnce more<C-s>")
+    until(last.reached.is_set)
+    nvim.press("Steering<C-s>Queueing<C-q>")
+    nvim.see("Joins this turn", "Queued")
+    os.kill(nvim.daemon, signal.SIGKILL)
+    until(lambda: "was restarted" in nvim.text("chat"))
+    assert nvim.text("input") == "Steering\n\nQueueing"
