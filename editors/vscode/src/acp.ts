@@ -1,0 +1,41 @@
+/** The ACP methods that the extension uses, typed by the official SDK. None of its code is bundled. */
+
+import type * as acp from "@agentclientprotocol/sdk";
+import type * as marline from "./protocol";
+
+export type * from "@agentclientprotocol/sdk";
+
+interface Method<Params, Result> {
+  params: Params;
+  result: Result;
+}
+
+export interface ClientRequests extends marline.ClientRequests {
+  initialize: Method<acp.InitializeRequest, acp.InitializeResponse>;
+  "session/new": Method<acp.NewSessionRequest, acp.NewSessionResponse>;
+  "session/load": Method<acp.LoadSessionRequest, acp.LoadSessionResponse>;
+  "session/list": Method<acp.ListSessionsRequest, acp.ListSessionsResponse>;
+  "session/close": Method<marline.SessionRequest, unknown>;
+  "session/delete": Method<marline.SessionRequest, unknown>;
+  "session/prompt": Method<acp.PromptRequest, acp.PromptResponse>;
+  "session/set_config_option": Method<
+    acp.SetSessionConfigOptionRequest,
+    acp.SetSessionConfigOptionResponse
+  >;
+  "_session/steering": Method<acp.PromptRequest, { outcome: "injected" | "promptRequired" }>;
+}
+
+export interface ClientNotifications extends marline.ClientNotifications {
+  "session/cancel": acp.CancelNotification;
+}
+
+export interface AgentRequests extends marline.AgentRequests {
+  "session/request_permission": Method<acp.RequestPermissionRequest, acp.RequestPermissionResponse>;
+}
+
+export interface AgentNotifications extends marline.AgentNotifications {
+  "session/update": acp.SessionNotification;
+}
+
+export const AUTH_REQUIRED = -32000;
+export const NOT_FOUND = -32002;

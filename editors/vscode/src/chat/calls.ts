@@ -1,0 +1,133 @@
+/** A tool call: what the daemon has said of it, and how that is shown. */
+
+import { extname } from "node:path";
+import { structuredPatch } from "diff";
+import { parse } from "partial-json";
+import { workspace } from "vscode";
+import type * as acp from "../acp";
+import type { Call, Diff } from "../shown";
+
+const TAIL_CHARS = 3000;
+const OUTPUT_CHARS = 12_000;
+const DIFF_LINES = 300;
+const DIFF_LINE_CHARS = 2000;
+const DIFF_MS = 20;
+
+export class ToolCall {
+  isAsking = false;
+  private fields: acp.ToolCallUpdate;
+  private written = "";
+  private shownDiffs?: Diff[];
+
+  constructor(start: acp.ToolCallUpdate) {
+    this.fields = start;
+  }
+
+  get isOpen(): boolean {
+    return this.fields.status !== "completed" && this.fields.status !== "failed";
+  }
+
+  get diffs(): acp.Diff[] {
+    return (this.fields.content ?? []).filter((content) => content.type === "diff");
+  }
+
+  update(fields: Partial<acp.ToolCallUpdate>): void {
+    this.fields = { ...this.fields, ...fields };
+    if (fields.content) this.shownDiffs = undefined;
+    if (fields.status && fields.status !== "pending") this.written = "";
+  }
+
+  addArguments(delta: string): void {
+    this.written += delta;
+  }
+
+  /** With `whole`, no text is cut: what is left out of a question would be allowed unseen. */
+  shown(whole = false): Call {
+    const { title, kind, status, locations, content } = this.fields;
+    const location = locations?.[0];
+    const texts = (content ?? []).flatMap((c) => (c.type === "content" ? textOf(c.content) : []));
+    this.shownDiffs ??= this.diffs.map(shownDiff);
+    return {
+      title: title ?? "",
+      tool: kind ?? "other",
+      status: this.isAsking && this.isOpen ? "asking" : (status ?? "pending"),
+      location: location && { path: location.path, line: location.line ?? undefined },
+      input: this.shownDiffs.length ? undefined : this.input(location?.path ?? "", whole),
+      output: texts.map((text) => (whole ? text : shortened(text))).join("\n\n"),
+      diffs: this.shownDiffs,
+    };
+  }
+
+  private input(path: string, whole: boolean): Call["input"] {
+    const given = this.arguments();
+    const { kind, title } = this.fields;
+    if (kind === "execute") {
+      // A question holds the command already, and so does the title if it is short.
+      const isKnown = whole || typeof given.command !== "string" || given.command === title;
+      return isKnown ? undefined : { text: String(given.command), language: "sh" };
+    }
+    const text = kind === "edit" ? (given.content ?? given.new_text) : undefined;
+    if (typeof text === "string") {
+      return { text: whole ? text : tail(text), language: extname(path).slice(1) };
+    }
+    if ((kind ?? "other") !== "other" || !Object.keys(given).length) return undefined;
+    const json = JSON.stringify(given, null, 2);
+    return { text: whole ? json : tail(json), language: "json" };
+  }
+
+  /** The daemon's snapshots thin out as the arguments grow, and the deltas do not. */
+  private arguments(): Record<string, unknown> {
+    let given = this.fields.rawInput;
+    try {
+      if (this.written) given = parse(this.written);
+    } catch {
+      // Broken JSON leaves the last snapshot.
+    }
+    return typeof given === "object" ? { ...given } : {};
+  }
+}
+
+export function textOf(block: acp.ContentBlock): string {
+  return block.type === "text" ? block.text : "";
+}
+
+function tail(text: string): string {
+  return text.length <= TAIL_CHARS ? text : text.slice(-TAIL_CHARS).replace(/^.*\n(?=.)/, "…\n");
+}
+
+/** Both ends stay, and with them the fences of a code block. */
+function shortened(text: string): string {
+  const left = text.length - OUTPUT_CHARS;
+  const gap = `\n… ${left.toLocaleString("en")} characters are not shown …\n`;
+  return left < 100 ? text : text.slice(0, OUTPUT_CHARS / 2) + gap + text.slice(-OUTPUT_CHARS / 2);
+}
+
+function shownDiff({ path, oldText, newText }: acp.Diff): Diff {
+  const before = oldText ?? "";
+  const patch = structuredPatch("", "", before, newText, "", "", { context: 2, timeout: DIFF_MS });
+  const all = patch
+    ? patch.hunks.flatMap((hunk) => ["@", ...withoutBlankEnds(hunk.lines)]).slice(1)
+    : [...marked("-", before), ...marked("+", newText)];
+  const lines = all.filter((line) => !line.startsWith("\\")).slice(0, DIFF_LINES);
+  const count = (mark: string) => all.filter((line) => line.startsWith(mark)).length;
+  return {
+    path: workspace.asRelativePath(path),
+    added: count("+"),
+    removed: count("-"),
+    lines: lines.map((line) => line.replace(/\r$/, "").slice(0, DIFF_LINE_CHARS)),
+    isCut: all.length > DIFF_LINES || lines.some((line) => line.length > DIFF_LINE_CHARS),
+  };
+}
+
+function withoutBlankEnds(lines: string[]): string[] {
+  const says = (line: string) => Boolean(line.trim());
+  return lines.slice(lines.findIndex(says), lines.findLastIndex(says) + 1);
+}
+
+export function linesOf(text: string): string[] {
+  return text ? text.replace(/\r?\n$/, "").split(/\r?\n/) : [];
+}
+
+export function marked(mark: string, text: string): string[] {
+  return linesOf(text).map((line) => mark + line);
+}

@@ -1,0 +1,168 @@
+/** A chat's messages on their way. Each is delivered, or goes back into the input. */
+
+import { ResponseError } from "vscode-jsonrpc/node";
+import type { Range } from "vscode-languageserver-types";
+import { AUTH_REQUIRED, type ContentBlock } from "../acp";
+import type { Daemon } from "../daemon/daemon";
+import { reasonOf } from "../messages";
+import type { Action, Draft } from "../shown";
+import type { Chat } from "./chat";
+
+export interface Message extends Draft {
+  /** Sent through the language server, which then merges with what is typed from now on. */
+  about?: { uri: string; range?: Range };
+}
+
+interface Waiting {
+  id: number;
+  message: Message;
+  joins: boolean;
+}
+
+/** A stop reason of ACP, or else "error". */
+export type Ending = string;
+
+const ENDINGS: Partial<Record<Ending, [string, ...Action[]]>> = {
+  cancelled: ["Stopped."],
+  max_tokens: ["The answer was cut off at the model's limit.", "goOn"],
+  max_turn_requests: ["Paused.", "goOn"],
+  refusal: ["Refused."],
+};
+
+let lastId = 0;
+
+export class Turns {
+  waiting: Waiting[] = [];
+  isBusy = false;
+  /** Settles when nothing runs or waits. */
+  idle: Promise<void> = Promise.resolve();
+  private isSteerable = false;
+  private stops = 0;
+
+  constructor(
+    private readonly chat: Chat,
+    private readonly daemon: Daemon,
+  ) {}
+
+  send(message: Message, steer = false): void {
+    const waiting = { id: ++lastId, message, joins: steer && this.isSteerable };
+    this.waiting.push(waiting);
+    if (waiting.joins) void this.steer(waiting);
+    else this.drain();
+    this.chat.changed();
+  }
+
+  stop(): void {
+    const { sessionId } = this.chat;
+    this.stops++;
+    this.isSteerable = false;
+    this.giveBack((waiting) => !waiting.joins); // the daemon stores the others
+    if (sessionId && this.isBusy) this.daemon.notify("session/cancel", { sessionId });
+    this.chat.questions.drop();
+  }
+
+  /** The daemon has echoed the oldest message that was to join the turn. */
+  joined(): void {
+    const first = this.waiting.find((waiting) => waiting.joins);
+    this.waiting = this.waiting.filter((waiting) => waiting !== first);
+  }
+
+  giveBack(fits: (waiting: Waiting) => boolean = () => true): void {
+    for (const { message } of this.waiting.filter(fits)) this.chat.putInInput(message);
+    this.waiting = this.waiting.filter((waiting) => !fits(waiting));
+    this.chat.changed();
+  }
+
+  private async steer(waiting: Waiting): Promise<void> {
+    const { sessionId = "" } = this.chat;
+    const stops = this.stops;
+    try {
+      const prompt = blocks(waiting.message);
+      const { outcome } = await this.daemon.request("_session/steering", { sessionId, prompt });
+      if (outcome === "injected") return;
+      waiting.joins = false;
+      if (stops === this.stops) this.drain();
+      else this.giveBack((other) => other === waiting);
+    } catch (error) {
+      if (this.waiting.includes(waiting)) this.chat.note("error", reasonOf(error));
+      this.giveBack((other) => other === waiting);
+    }
+    this.chat.changed();
+  }
+
+  private drain(): void {
+    if (!this.isBusy) this.idle = this.runAll();
+  }
+
+  private async runAll(): Promise<void> {
+    this.isBusy = true;
+    let ending: Ending | undefined;
+    while (this.waiting.some((waiting) => !waiting.joins)) {
+      if (!(await this.chat.open())) this.giveBack();
+      const next = this.waiting.find((waiting) => !waiting.joins);
+      if (!next) break;
+      this.waiting = this.waiting.filter((waiting) => waiting !== next);
+      ending = await this.run(next.message);
+      if (ending === "error") this.giveBack((waiting) => !waiting.joins);
+    }
+    this.isBusy = false;
+    this.chat.changed();
+    if (ending) this.chat.events.ended(this.chat, ending);
+  }
+
+  private async run(message: Message): Promise<Ending> {
+    const { chat } = this;
+    const earlier = new Set(chat.transcript.prompts.map((prompt) => prompt.turnId));
+    const prompt = chat.transcript.addPrompt(message);
+    let ending: Ending = "error";
+    let failure: unknown;
+    this.isSteerable = true;
+    chat.changed();
+    try {
+      ending = await this.deliver(message);
+    } catch (error) {
+      failure = error;
+    }
+    this.isSteerable = false;
+    chat.questions.drop();
+    const turnId = await this.findTurn(earlier);
+    if (turnId) chat.transcript.nameTurn(prompt, turnId);
+    else if (ending !== "end_turn") chat.putInInput(message);
+    // A prompt that is gone was lost with its daemon, which the chat has said.
+    if (chat.transcript.prompts.includes(prompt)) this.explain(ending, failure, Boolean(turnId));
+    await chat.catchUp();
+    return ending;
+  }
+
+  private async deliver(message: Message): Promise<Ending> {
+    const { sessionId = "" } = this.chat;
+    const { stopReason } = await (message.about
+      ? this.daemon.requestLsp<{ stopReason: Ending }>("workspace/executeCommand", {
+          command: "marline.prompt",
+          arguments: [{ prompt: message.text, sessionId, ...message.about }],
+        })
+      : this.daemon.request("session/prompt", { sessionId, prompt: blocks(message) }));
+    return stopReason;
+  }
+
+  /** The id under which a prompt was stored, if it was. A slash command never is. */
+  private async findTurn(earlier: Set<string | undefined>): Promise<string | undefined> {
+    if (!(await this.chat.open())) return undefined;
+    const { sessionId = "" } = this.chat;
+    const found = await this.daemon.request("_marline/turns", { sessionId }).catch(() => undefined);
+    return found?.turns.find((turn) => !earlier.has(turn.id))?.id;
+  }
+
+  private explain(ending: Ending, failure: unknown, isStored: boolean): void {
+    const [text, ...actions] = ENDINGS[ending] ?? [];
+    if (text) this.chat.note("info", text, actions);
+    if (ending !== "error") return;
+    const needsKey = failure instanceof ResponseError && failure.code === AUTH_REQUIRED;
+    const ways: Action[] = needsKey ? ["setKey", "setup"] : isStored ? ["goOn"] : [];
+    this.chat.note("error", reasonOf(failure), ways);
+  }
+}
+
+function blocks({ text, attachments }: Draft): ContentBlock[] {
+  return text ? [{ type: "text", text }, ...attachments] : attachments;
+}

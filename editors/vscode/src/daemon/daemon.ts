@@ -1,0 +1,250 @@
+/** The one `marline acp` of this window: starting it, talking to it, and starting it again. */
+
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { homedir } from "node:os";
+import { EventEmitter, type LogOutputChannel, type SecretStorage, workspace } from "vscode";
+import type { CancellationToken } from "vscode-jsonrpc/node";
+import type * as acp from "../acp";
+import { reasonOf } from "../messages";
+import { type Features, VERSION } from "../protocol";
+import { storedKeys } from "./keys";
+import { connect, type Pipe } from "./pipe";
+import { findProgram, Unavailable } from "./program";
+
+const FEATURES: Features = {
+  version: VERSION,
+  toolCallDeltas: true,
+  lsp: true,
+  buffers: true,
+  diagnostics: true,
+  review: true,
+  checkpoints: true,
+};
+const MOST_DEATHS_A_MINUTE = 3;
+const START_MS = 60_000;
+const EXIT_MS = 5000;
+
+interface Running extends Pipe {
+  child: ChildProcessWithoutNullStreams;
+  /** How it ended. */
+  ended: Promise<string>;
+  stderr: string;
+}
+
+export class Daemon {
+  private readonly started = new EventEmitter<void>();
+  private readonly stopped = new EventEmitter<string | undefined>();
+  readonly onDidStart = this.started.event;
+  /** With how it ended, unless that was asked for. */
+  readonly onDidStop = this.stopped.event;
+
+  private readonly handlers: ((pipe: Pipe) => void)[] = [];
+  private running?: Running;
+  private starting: Promise<void> = Promise.resolve();
+  private deaths: number[] = [];
+
+  constructor(
+    private readonly secrets: SecretStorage,
+    private readonly log: LogOutputChannel,
+  ) {}
+
+  /** Rejects with `Unavailable` if it cannot run. */
+  ready(): Promise<void> {
+    return this.starting;
+  }
+
+  restart(): void {
+    this.deaths = [];
+    const ended = this.stop();
+    this.begin(ended.then(() => this.start()));
+    this.stopped.fire(undefined);
+  }
+
+  /** The next one must wait for this, since a session has one owner. */
+  async stop(): Promise<void> {
+    await this.starting.catch(() => undefined);
+    const running = this.running;
+    if (!running) return;
+    this.running = undefined;
+    await end(running);
+  }
+
+  async request<M extends keyof acp.ClientRequests>(
+    method: M,
+    params: acp.ClientRequests[M]["params"],
+  ): Promise<acp.ClientRequests[M]["result"]> {
+    return this.pipe().acp.sendRequest(method, params);
+  }
+
+  notify<M extends keyof acp.ClientNotifications>(method: M, params: acp.ClientNotifications[M]) {
+    void this.running?.acp.sendNotification(method, params);
+  }
+
+  on<M extends keyof acp.AgentNotifications>(
+    method: M,
+    handle: (params: acp.AgentNotifications[M]) => void,
+  ): void {
+    this.handlers.push((pipe) => pipe.acp.onNotification(method, handle));
+  }
+
+  serve<M extends keyof acp.AgentRequests>(
+    method: M,
+    handle: (params: acp.AgentRequests[M]["params"]) => Promise<acp.AgentRequests[M]["result"]>,
+  ): void {
+    this.handlers.push((pipe) => pipe.acp.onRequest(method, handle));
+  }
+
+  async requestLsp<T>(method: string, params: object, token?: CancellationToken): Promise<T> {
+    const { lsp } = this.pipe();
+    return token ? lsp.sendRequest(method, params, token) : lsp.sendRequest(method, params);
+  }
+
+  notifyLsp(method: string, params: object): void {
+    void this.running?.lsp.sendNotification(method, params);
+  }
+
+  serveLsp(method: string, handle: (params: never) => Promise<unknown>): void {
+    this.handlers.push((pipe) => pipe.lsp.onRequest(method, (params) => handle(params as never)));
+  }
+
+  private pipe(): Pipe {
+    if (!this.running) throw new Error("The daemon is not running.");
+    return this.running;
+  }
+
+  private begin(starting: Promise<void>): void {
+    this.starting = starting;
+    starting.catch((error: unknown) => {
+      this.log.warn(reasonOf(error));
+    });
+  }
+
+  private async start(): Promise<void> {
+    checkWorkspace();
+    const program = findProgram();
+    this.log.info(`Starting ${program} acp`);
+    const running = await this.launch(program);
+    const timer = setTimeout(() => running.child.kill("SIGKILL"), START_MS);
+    try {
+      await shakeHands(running);
+    } catch (error) {
+      const how = await end(running);
+      if (error instanceof Unavailable) throw error;
+      throw failure("marline did not start", `${program} ended ${how}.`, running);
+    } finally {
+      clearTimeout(timer);
+    }
+    this.running = running;
+    void running.ended.then((how) => {
+      if (this.running === running) this.mourn(running, how);
+    });
+    this.started.fire();
+  }
+
+  private async launch(program: string): Promise<Running> {
+    // A locked keyring must not stop those who keep their keys elsewhere.
+    const keys = await storedKeys(this.secrets).catch((error: unknown) => {
+      this.log.warn(`No stored keys: ${reasonOf(error)}`);
+    });
+    const env = { ...process.env, ...keys };
+    const child = spawn(program, ["acp"], { cwd: homedir(), env, windowsHide: true });
+    const log = { ...this.log, log: (text: string) => this.log.info(text) };
+    const pipe = connect(child.stdout, child.stdin, log);
+    for (const register of this.handlers) register(pipe);
+    const ended = new Promise<string>((resolve) => {
+      child.on("error", (error) => resolve(`with ${error.message}`));
+      child.on("exit", (code, signal) => {
+        // Its last words may come after its exit, and a child of its own may hold the pipe open.
+        const report = () => resolve(signal ? `by ${signal}` : `with exit code ${code ?? 0}`);
+        child.on("close", report);
+        setTimeout(report, 200);
+      });
+    });
+    const running = { ...pipe, child, ended, stderr: "" };
+    child.stdin.on("error", () => undefined); // `ended` tells of it
+    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+      running.stderr = (running.stderr + text).slice(-1000);
+      this.log.warn(text.trimEnd());
+    });
+    void ended.then(() => {
+      pipe.acp.dispose();
+      pipe.lsp.dispose();
+    });
+    return running;
+  }
+
+  private mourn(running: Running, how: string): void {
+    this.running = undefined;
+    this.log.error(`The daemon ended ${how}.`);
+    this.deaths = [...this.deaths.filter((time) => Date.now() - time < 60_000), Date.now()];
+    this.begin(
+      this.deaths.length > MOST_DEATHS_A_MINUTE
+        ? Promise.reject(failure("marline keeps stopping", `It last ended ${how}.`, running))
+        : this.start(),
+    );
+    this.stopped.fire(how);
+  }
+}
+
+function checkWorkspace(): void {
+  if (!workspace.isTrusted) {
+    throw new Unavailable({
+      title: "This workspace is not trusted",
+      text: "marline reads files and runs commands, so it starts only once you trust the workspace.",
+      actions: ["trust"],
+    });
+  }
+  if (!folders().length) {
+    throw new Unavailable({
+      title: "No folder is open",
+      text: "marline works on the files of a folder.",
+      actions: ["openFolder"],
+    });
+  }
+}
+
+export function folders(): string[] {
+  const uris = (workspace.workspaceFolders ?? []).map((folder) => folder.uri);
+  return uris.filter((uri) => uri.scheme === "file").map((uri) => uri.fsPath);
+}
+
+async function shakeHands(pipe: Pipe): Promise<void> {
+  const clientInfo = { name: "Visual Studio Code", version: String(VERSION) };
+  const request: acp.InitializeRequest = {
+    protocolVersion: 1,
+    clientCapabilities: {
+      session: { notices: {}, compaction: {} },
+      subagents: {},
+      _meta: { marline: FEATURES },
+    },
+  };
+  const answer = await pipe.acp.sendRequest<acp.InitializeResponse>("initialize", request);
+  const offered = answer.agentCapabilities?._meta?.marline as Features | undefined;
+  if ((offered?.version ?? 0) < VERSION) {
+    throw new Unavailable({
+      title: "This marline is too old",
+      text: "It lacks what the extension needs. Update it, or set marline.path to a newer one.",
+      actions: ["chooseProgram", "restart"],
+    });
+  }
+  await pipe.lsp.sendRequest("initialize", {
+    processId: null,
+    clientInfo,
+    rootUri: null,
+    capabilities: { workspace: { applyEdit: true, workspaceEdit: { documentChanges: true } } },
+  });
+  await pipe.lsp.sendNotification("initialized", {});
+}
+
+async function end(running: Running): Promise<string> {
+  running.child.stdin.end();
+  const timer = setTimeout(() => running.child.kill("SIGKILL"), EXIT_MS);
+  const how = await running.ended;
+  clearTimeout(timer);
+  return how;
+}
+
+function failure(title: string, text: string, running: Running): Unavailable {
+  const said = `${text}\n\n${running.stderr}`.trim();
+  return new Unavailable({ title, text: said, actions: ["restart", "showLog", "chooseProgram"] });
+}

@@ -1,0 +1,44 @@
+/** Finding the `marline` program. */
+
+import { accessSync, constants, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, isAbsolute, join } from "node:path";
+import { workspace } from "vscode";
+import type { Problem } from "../shown";
+
+export class Unavailable extends Error {
+  constructor(readonly problem: Problem) {
+    super(`${problem.title}. ${problem.text}`);
+  }
+}
+
+export function findProgram(): string {
+  const setting = workspace.getConfiguration("marline").get<unknown>("path");
+  const given = typeof setting === "string" ? setting.trim() : "";
+  const found = candidates(given || "marline").find(isProgram);
+  if (found) return found;
+  throw new Unavailable({
+    title: "marline was not found",
+    text: given
+      ? `The setting marline.path is “${given}”, and no such program is there. It takes an absolute path, or a name on PATH.`
+      : "It is not on PATH or in ~/.local/bin. Install it with “pip install .” in a clone of marline, or set marline.path to where it is.",
+    actions: ["chooseProgram", "restart"],
+  });
+}
+
+/** Never in the working folder, whose files have no say in what runs. */
+function candidates(name: string): string[] {
+  const path = name.replace(/^~(?=[\\/])/, () => homedir());
+  const folders = [...(process.env.PATH ?? "").split(delimiter), join(homedir(), ".local", "bin")];
+  const places = isAbsolute(path) ? [path] : folders.filter(isAbsolute).map((f) => join(f, path));
+  return process.platform === "win32" ? places.flatMap((place) => [`${place}.exe`, place]) : places;
+}
+
+function isProgram(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,66 @@
+/** The paths that `@` completes to. */
+
+import { execFile } from "node:child_process";
+import { basename, dirname, join, relative } from "node:path";
+import { promisify } from "node:util";
+import { RelativePattern, workspace } from "vscode";
+import { folders } from "../daemon/daemon";
+
+const MOST_FILES = 100_000;
+const MOST_MATCHES = 30;
+const FRESH_MS = 5000;
+
+let listed: { at: number; paths: Promise<string[]> } | undefined;
+
+export async function matchingPaths(query: string): Promise<string[]> {
+  if (!listed || Date.now() - listed.at > FRESH_MS) listed = { at: Date.now(), paths: listAll() };
+  const open = new Set(workspace.textDocuments.map(({ uri }) => fromRoot(uri.fsPath)));
+  const wanted = query.toLowerCase();
+  const scored: [number, string][] = [];
+  for (const path of await listed.paths) {
+    const rank = rankOf(path.toLowerCase(), wanted);
+    if (rank >= 0) scored.push([rank * 2000 + (open.has(path) ? 0 : 1000) + path.length, path]);
+  }
+  return scored
+    .sort(([a], [b]) => a - b)
+    .slice(0, MOST_MATCHES)
+    .map(([, path]) => path);
+}
+
+/** Lower is better, and -1 is no match. */
+function rankOf(path: string, query: string): number {
+  let at = 0;
+  for (const letter of query) {
+    at = path.indexOf(letter, at) + 1;
+    if (!at) return -1;
+  }
+  const name = basename(path);
+  return name.startsWith(query) ? 0 : name.includes(query) ? 1 : path.includes(query) ? 2 : 3;
+}
+
+async function listAll(): Promise<string[]> {
+  const files = (await Promise.all(folders().map(list))).flat();
+  const parents = new Set(files.map((path) => `${dirname(path)}/`));
+  parents.delete("./");
+  return [...files, ...parents];
+}
+
+/** Git knows what is ignored, and `findFiles` does not. */
+async function list(folder: string): Promise<string[]> {
+  try {
+    const command = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
+    const { stdout } = await promisify(execFile)("git", ["-C", folder, ...command], {
+      maxBuffer: 2 ** 26,
+    });
+    const names = stdout.split("\0", MOST_FILES).filter(Boolean);
+    return folder === folders()[0] ? names : names.map((name) => fromRoot(join(folder, name)));
+  } catch {
+    const skipped = "**/{.git,.venv,node_modules,__pycache__}/**";
+    const found = await workspace.findFiles(new RelativePattern(folder, "**"), skipped, MOST_FILES);
+    return found.map((uri) => fromRoot(uri.fsPath));
+  }
+}
+
+function fromRoot(path: string): string {
+  return relative(folders()[0] ?? "", path);
+}

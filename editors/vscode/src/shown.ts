@@ -1,0 +1,156 @@
+/** What the extension and its webview say to each other. The extension holds all the state. */
+
+import type { AvailableCommand, ContentBlock, PermissionOption, PlanEntry } from "./acp";
+
+export interface Draft {
+  text: string;
+  attachments: ContentBlock[];
+}
+
+export interface Diff {
+  path: string;
+  added: number;
+  removed: number;
+  /** Each starts with `+`, `-`, a space, or `@` for a gap. */
+  lines: string[];
+  isCut: boolean;
+}
+
+export interface Call {
+  title: string;
+  tool: string;
+  status: "pending" | "asking" | "in_progress" | "completed" | "failed";
+  location?: { path: string; line?: number };
+  /** The command, or the text of a file as far as the model has written it. */
+  input?: { text: string; language: string };
+  /** Markdown. */
+  output: string;
+  diffs: Diff[];
+}
+
+export type Body =
+  | ({ kind: "prompt"; turnId?: string } & Draft)
+  | { kind: "answer" | "thought" | "task"; text: string }
+  | { kind: "call"; call: Call }
+  | { kind: "compaction"; status: string; text: string }
+  | { kind: "notice"; severity: string; text: string; actions?: Action[] }
+  | { kind: "report"; text: string; actions?: Action[] };
+
+/** Items are known by their place. `parent` is the place of a subagent's call. */
+export type Item = Body & { parent?: number };
+
+export type Patch = { at: number; item: Item } | { at: number; more: string };
+
+export const ACTIONS = {
+  chooseProgram: "Set the path",
+  goOn: "Continue",
+  openFolder: "Open a folder",
+  redo: "Redo",
+  restart: "Try again",
+  reopen: "Try again",
+  setKey: "Set an API key",
+  setup: "Run marline setup",
+  showLog: "Show the log",
+  trust: "Manage Workspace Trust",
+} as const;
+
+export type Action = keyof typeof ACTIONS;
+
+export interface Problem {
+  title: string;
+  text: string;
+  actions: Action[];
+}
+
+export interface Question {
+  id: number;
+  call: Call;
+  options: PermissionOption[];
+}
+
+export interface Usage {
+  used: number;
+  size: number;
+  cost?: number;
+}
+
+export interface ChangedFile {
+  uri: string;
+  name: string;
+  added: number;
+  removed: number;
+}
+
+export interface ChatState {
+  key: string;
+  title: string;
+  isBusy: boolean;
+  isOpening: boolean;
+  problem?: Problem;
+  model?: string;
+  mode?: string;
+  usage?: Usage;
+  plan: PlanEntry[];
+  commands: AvailableCommand[];
+  question?: Question;
+  waiting: { id: number; text: string; joins: boolean }[];
+  changes: ChangedFile[];
+  length: number;
+}
+
+/** What the active editor can add to a message. */
+export interface EditorContext {
+  label: string;
+  problems: number;
+}
+
+export interface PanelState {
+  chats: ChatState[];
+  active: string;
+  editor?: EditorContext;
+  steers: boolean;
+  attachesEditor: boolean;
+}
+
+export type ToWebview =
+  | { type: "state"; state: PanelState; patches: Record<string, Patch[]> }
+  | { type: "draft"; chat: string; draft: Draft }
+  | { type: "files"; query: string; paths: string[] }
+  | { type: "focus" };
+
+export type Intent =
+  | { type: "ready" | "show" | "close" | "stop" | "pickModel" | "pickMode" | "showContext" }
+  | { type: "send"; draft: Draft; steer: boolean; withEditor: boolean; withProblems: boolean }
+  | { type: "withdraw"; id: number }
+  | { type: "answer"; id: number; optionId: string; reason?: string }
+  | { type: "resend"; at: number; text: string; files: boolean }
+  | { type: "restore"; at: number }
+  | { type: "review"; verdict: "keep" | "reject" | "show"; uri?: string }
+  | { type: "diff"; at?: number; index: number }
+  | { type: "open"; path: string; line?: number }
+  | { type: "files"; query: string }
+  | { type: "copy"; text: string }
+  | { type: "act"; action: Action };
+
+export interface FromWebview {
+  chat: string;
+  intent: Intent;
+}
+
+export function gaugeLevel({ used, size }: Usage): "calm" | "warning" | "danger" {
+  return used >= 0.85 * size ? "danger" : used >= 0.7 * size ? "warning" : "calm";
+}
+
+export function percent({ used, size }: Usage): string {
+  return `${Math.floor((100 * used) / size)}%`;
+}
+
+export function dollars(cost: number): string {
+  return `$${cost.toFixed(cost > 0 && cost < 0.01 ? 4 : 2)}`;
+}
+
+export function usageText(usage: Usage): string {
+  const tokens = `${usage.used.toLocaleString("en")} of ${usage.size.toLocaleString("en")} tokens`;
+  const cost = usage.cost === undefined ? "" : `, ${dollars(usage.cost)}`;
+  return `Context: ${percent(usage)}, ${tokens}${cost}`;
+}

@@ -1,0 +1,91 @@
+/** A tool call: its heading, what it was given, what came of it, and its subagent. */
+
+import type { Call } from "../shown";
+import { codeBlock, diffView, size } from "./code";
+import { h, icon, iconButton, region } from "./dom";
+import { Fold } from "./fold";
+import type { Send } from "./host";
+import { Markdown } from "./markdown";
+
+const ICONS: Record<string, string> = {
+  read: "eye",
+  edit: "edit",
+  delete: "trash",
+  move: "arrow-right",
+  search: "search",
+  execute: "terminal",
+  think: "checklist",
+  fetch: "globe",
+  switch_mode: "checklist",
+};
+const STATUSES: Record<Call["status"], [icon: string, label: string]> = {
+  pending: ["loading codicon-modifier-spin", "Preparing"],
+  asking: ["question", "Waiting for permission"],
+  in_progress: ["loading codicon-modifier-spin", "Running"],
+  completed: ["check", "Done"],
+  failed: ["error", "Failed"],
+};
+
+export function toolIcon(call: Call): string {
+  return ICONS[call.tool] ?? "tools";
+}
+
+/** What a call in the transcript and a question both show. With no `at`, it is the question's. */
+export function callDetails(send: Send, at?: number) {
+  const [input, diffs, output] = [h("div.input.tail"), h("div"), new Markdown(send)];
+  const outputBox = h("div.output.tail", {}, output.element);
+  const showInput = region(input, (it: Call["input"]) => [it && codeBlock(it.text, it.language)]);
+  const showDiffs = region(diffs, (all: Call["diffs"]) =>
+    all.map((diff, index) => diffView(diff, () => send({ type: "diff", at, index }))),
+  );
+  const show = (call: Call) => {
+    showInput(call.input);
+    showDiffs(call.diffs);
+    output.set(call.output);
+    outputBox.hidden = !call.output;
+  };
+  return { elements: [input, diffs, outputBox], show };
+}
+
+export function callView(send: Send, at: number, redraw: () => void) {
+  const fold = new Fold(redraw);
+  const children = h("div.children");
+  const details = callDetails(send, at);
+  fold.body.append(children, ...details.elements);
+  const showHeading = region(fold.heading, (call: Heading) => {
+    const { title, location, status } = call;
+    const [statusIcon, label] = STATUSES[status];
+    return [
+      icon(call.icon),
+      h("span.grow.title", { title }, title),
+      location &&
+        iconButton("go-to-file", "Open the file", () => send({ type: "open", ...location })),
+      call.hasOneDiff && iconButton("diff", "Open the diff", () => send({ type: "diff", at, index: 0 })),
+      size(call),
+      h("span.status", { role: "img", "aria-label": label, title: label }, icon(statusIcon)),
+    ];
+  });
+  const show = (call: Call) => {
+    const { title, location, status, diffs, tool } = call;
+    const isSubagent = children.childElementCount > 0;
+    const total = (key: "added" | "removed") => diffs.reduce((sum, diff) => sum + diff[key], 0);
+    const sizes = { added: total("added"), removed: total("removed"), hasOneDiff: diffs.length === 1 };
+    showHeading({ title, location, status, ...sizes, icon: isSubagent ? "hubot" : toolIcon(call) });
+    Object.assign(fold.element.dataset, { status, tool });
+    const isWorthSeeing = isSubagent
+      ? status !== "completed"
+      : Boolean(call.input ?? diffs[0] ?? call.output) &&
+        (["edit", "execute"].includes(tool) || status === "failed");
+    // A subagent's result is its last answer over again.
+    const shown = isSubagent && status === "completed" ? { ...call, output: "" } : call;
+    if (fold.suggest(isWorthSeeing && status !== "asking")) details.show(shown);
+  };
+  return { element: fold.element, children, show };
+}
+
+type Heading = Pick<Call, "title" | "location" | "status"> & {
+  icon: string;
+  hasOneDiff: boolean;
+  added: number;
+  removed: number;
+};

@@ -1,0 +1,54 @@
+/** One chat's page. Each keeps its own, and with it its scroll position, folds and draft. */
+
+import type { ChatState, PanelState, Patch, Problem } from "../shown";
+import { Composer } from "./composer";
+import { dock } from "./dock";
+import { h, icon, region } from "./dom";
+import { sender } from "./host";
+import { actionButtons } from "./items";
+import { TranscriptView } from "./transcript";
+
+const TIPS = [
+  ["mention", "Type @ to attach a file, or / for a command."],
+  ["edit", "Select code and run “marline: Edit Selection” to change it in place."],
+  ["history", "Changes stay open for review, and any turn can be taken back."],
+] as const;
+
+export function chatView(key: string) {
+  const send = sender(key);
+  const transcript = new TranscriptView(send);
+  const composer = new Composer(key, send, () => transcript.follow());
+  const docked = dock(send, () => composer.input.focus());
+  const problem = h("section.problem", { role: "alert" });
+  const starting = h(
+    "div.starting.row",
+    { role: "status" },
+    icon("loading codicon-modifier-spin"),
+    "Starting…",
+  );
+  const welcome = h(
+    "ul.welcome",
+    {},
+    ...TIPS.map(([name, tip]) => h("li.said", {}, icon(name), tip)),
+  );
+  const showProblem = region(problem, (it: Problem | undefined) => [
+    it && h("h2.said", { "data-severity": "warning" }, icon("warning"), it.title),
+    it && h("p.text", {}, it.text),
+    it && h("div.buttons", {}, ...actionButtons(it.actions, send)),
+  ]);
+  transcript.element.append(welcome);
+  const parts = [problem, transcript.element, starting, docked.element, composer.element];
+  const element = h("main.chat", { role: "tabpanel" }, ...parts);
+
+  const show = (state: ChatState, panel: PanelState, patches: Patch[]) => {
+    element.inert = key !== panel.active;
+    element.ariaLabel = state.title;
+    starting.hidden = !state.isOpening;
+    welcome.hidden = state.length > 0 || state.isOpening || Boolean(state.problem);
+    showProblem(state.problem);
+    transcript.update(state, patches);
+    docked.show(state);
+    composer.show(state, panel);
+  };
+  return { element, composer, show };
+}

@@ -1,0 +1,46 @@
+/** Highlighted code, and diffs. */
+
+import type { RootContent } from "hast";
+import { common, createLowlight } from "lowlight";
+import type { Diff } from "../shown";
+import { type Child, h, iconButton } from "./dom";
+
+const HIGHLIGHTED_CHARS = 5000;
+
+const lowlight = createLowlight(common);
+
+export function codeBlock(text: string, language: string): HTMLElement {
+  const isKnown = text.length <= HIGHLIGHTED_CHARS && lowlight.registered(language);
+  const children = isKnown ? lowlight.highlight(language, text).children.map(build) : [text];
+  return h("pre", {}, h("code", {}, ...children));
+}
+
+function build(node: RootContent): Child {
+  if (node.type !== "element") return node.type === "text" && node.value;
+  const classes = node.properties.className as string[];
+  return h("span", { class: classes.join(" ") }, ...node.children.map(build));
+}
+
+export function size({ added, removed }: { added: number; removed: number }): HTMLElement {
+  return h(
+    "span.size",
+    {},
+    added > 0 && h("span.added", {}, `+${added}`),
+    removed > 0 && h("span.removed", {}, `−${removed}`),
+  );
+}
+
+export function diffView(diff: Diff, open: () => void): HTMLElement {
+  const lines = diff.lines.map((line) => {
+    const tag = line.startsWith("+") ? "ins" : line.startsWith("-") ? "del" : "span";
+    return line === "@" ? h("span.gap", {}, "⋯") : h(tag, {}, line);
+  });
+  const name = h("span.grow", { title: diff.path }, diff.path);
+  return h(
+    "div.diff",
+    {},
+    h("div.row", {}, name, size(diff), iconButton("diff", `Open the diff of ${diff.path}`, open)),
+    h("pre.scrolls", {}, ...lines),
+    diff.isCut && h("div.cut", {}, "This is only a part. Open the diff to see all of it."),
+  );
+}

@@ -1,0 +1,233 @@
+/** The input, with its attachments above and the mode, the model and the gauge below. */
+
+import type { ContentBlock } from "../acp";
+import {
+  type ChatState,
+  dollars,
+  type Draft,
+  gaugeLevel,
+  type PanelState,
+  percent,
+  type Usage,
+  usageText,
+} from "../shown";
+import { chip, IMAGE_TYPES, nameOf, readImage } from "./attachments";
+import { Completion } from "./completion";
+import { button, type Child, h, icon, iconButton, labelled, region } from "./dom";
+import { keepText, keptText, type Send } from "./host";
+import { isSubmit } from "./prompt";
+
+type Extra = "editor" | "problems";
+
+export class Composer {
+  readonly input = h("textarea", { "aria-label": "Message", rows: "2" });
+  readonly completion: Completion;
+  readonly element: HTMLElement;
+  private readonly chips = h("div.chips");
+  private readonly toolbar = h("div.toolbar");
+  private readonly refusal = h("div.refusal", { role: "alert" });
+  private readonly chooser = h("input", {
+    type: "file",
+    accept: IMAGE_TYPES.join(),
+    multiple: "",
+    hidden: "",
+  });
+  private attachments: ContentBlock[] = [];
+  /** What the user has switched, against the default. */
+  private readonly switched: Partial<Record<Extra, boolean>> = {};
+  private known?: { chat: ChatState; panel: PanelState };
+
+  constructor(
+    private readonly key: string,
+    private readonly send: Send,
+    private readonly onSubmit: () => void,
+  ) {
+    const { input, chooser } = this;
+    input.value = keptText(key);
+    this.completion = new Completion(input, send);
+    this.element = h(
+      "div.composer",
+      {},
+      this.completion.element,
+      this.refusal,
+      this.chips,
+      input,
+      this.toolbar,
+      chooser,
+    );
+    input.addEventListener("keydown", (event) => this.takeKey(event));
+    input.addEventListener("input", () => this.changed());
+    input.addEventListener("paste", (event) => this.takeFiles(event, event.clipboardData));
+    this.element.addEventListener("drop", (event) => this.takeFiles(event, event.dataTransfer));
+    this.element.addEventListener("dragover", (event) => event.preventDefault());
+    chooser.addEventListener("change", (event) => {
+      this.takeFiles(event, chooser);
+      chooser.value = "";
+    });
+  }
+
+  show(chat: ChatState, panel: PanelState): void {
+    this.known = { chat, panel };
+    this.completion.commands = chat.commands;
+    const during = panel.steers
+      ? "Enter steers, Alt+Enter queues"
+      : "Enter queues, Alt+Enter steers";
+    const hint = chat.isBusy ? `${during}, Esc stops` : "Ask marline. @ for files, / for commands";
+    if (this.input.placeholder !== hint) this.input.placeholder = hint;
+    this.draw();
+  }
+
+  /** What comes back goes after what is there, so neither is lost. */
+  add({ text, attachments }: Draft): void {
+    const { input } = this;
+    const { selectionStart, selectionEnd, value } = input;
+    input.value = [value, text].filter(Boolean).join("\n\n");
+    if (value) input.setSelectionRange(selectionStart, selectionEnd);
+    this.attachments.push(...attachments);
+    this.changed();
+  }
+
+  private takeKey(event: KeyboardEvent): void {
+    if (this.completion.takeKey(event)) event.stopPropagation();
+    else if (isSubmit(event)) this.submit(event.altKey);
+    else if (event.key === "Escape" && !event.isComposing) this.send({ type: "stop" });
+    else return;
+    event.preventDefault();
+  }
+
+  private takeFiles(event: Event, source: { files: FileList | null } | null): void {
+    const files = [...(source?.files ?? [])];
+    if (!files.length) return;
+    event.preventDefault();
+    this.refusal.textContent = "";
+    for (const file of files) {
+      readImage(file).then(
+        (image) => this.add({ text: "", attachments: [image] }),
+        (error: unknown) => (this.refusal.textContent = (error as Error).message),
+      );
+    }
+  }
+
+  private get isEmpty(): boolean {
+    return !this.input.value.trim() && !this.attachments.length;
+  }
+
+  private has(extra: Extra): boolean {
+    return (
+      this.switched[extra] ?? (extra === "editor" && Boolean(this.known?.panel.attachesEditor))
+    );
+  }
+
+  private submit(otherWay = false): void {
+    if (this.isEmpty) return;
+    this.send({
+      type: "send",
+      draft: { text: this.input.value.trim(), attachments: this.attachments },
+      steer: this.known?.panel.steers !== otherWay,
+      withEditor: this.has("editor"),
+      withProblems: this.has("problems") && Boolean(this.known?.panel.editor?.problems),
+    });
+    this.input.value = this.refusal.textContent = "";
+    this.attachments = [];
+    this.switched.problems = false;
+    this.completion.refresh();
+    this.changed();
+    this.onSubmit();
+  }
+
+  private changed(): void {
+    keepText(this.key, this.input.value);
+    this.draw();
+  }
+
+  private draw(): void {
+    if (!this.known) return;
+    const { mode, model, usage, isBusy } = this.known.chat;
+    const extras = [this.has("editor"), this.has("problems")];
+    this.showChips({
+      editor: this.known.panel.editor,
+      extras,
+      names: this.attachments.map(nameOf),
+    });
+    this.showToolbar({ mode, model, usage, isBusy, isEmpty: this.isEmpty });
+  }
+
+  private readonly showChips = region<unknown>(this.chips, () => {
+    const { label, problems = 0 } = this.known?.panel.editor ?? {};
+    const count = `${problems} problem${problems === 1 ? "" : "s"}`;
+    return [
+      label !== undefined && this.toggle("editor", "file", label),
+      problems > 0 && this.toggle("problems", "warning", count),
+      ...this.attachments.map((block, index) => {
+        const remove = () => {
+          this.attachments.splice(index, 1);
+          this.draw();
+          this.input.focus();
+        };
+        return chip(block, iconButton("close", `Remove ${nameOf(block)}`, remove));
+      }),
+    ];
+  });
+
+  private toggle(extra: Extra, name: string, text: string): HTMLElement {
+    const flip = () => {
+      this.switched[extra] = !this.has(extra);
+      this.draw();
+    };
+    const element = button(
+      "chip",
+      flip,
+      icon(this.has(extra) ? name : "add"),
+      h("span.grow", {}, text),
+    );
+    element.ariaPressed = String(this.has(extra));
+    return labelled(element, `Attach ${text}`);
+  }
+
+  private readonly showToolbar = region(
+    this.toolbar,
+    (
+      it: Pick<ChatState, "mode" | "model" | "usage" | "isBusy"> & { isEmpty: boolean },
+    ): Child[] => {
+      const picker = (type: "pickMode" | "pickModel", text: string, label: string) =>
+        labelled(
+          button(
+            `flat ${type}`,
+            () => this.send({ type }),
+            h("span.grow", {}, text),
+            icon("chevron-down"),
+          ),
+          label,
+        );
+      const submit = iconButton("arrow-up", "Send", () => {
+        this.submit();
+        this.input.focus();
+      });
+      submit.disabled = it.isEmpty;
+      return [
+        h(
+          "div.row.choices",
+          {},
+          iconButton("attach", "Attach an image", () => this.chooser.click()),
+          it.mode && picker("pickMode", it.mode, `Mode: ${it.mode}`),
+          it.model && picker("pickModel", it.model.replace(/^.*\//, ""), `Model: ${it.model}`),
+        ),
+        h(
+          "div.row.ends",
+          {},
+          it.usage && gauge(it.usage, () => this.send({ type: "showContext" })),
+          it.isBusy && iconButton("debug-stop", "Stop", () => this.send({ type: "stop" })),
+          !(it.isBusy && it.isEmpty) && submit,
+        ),
+      ];
+    },
+  );
+}
+
+function gauge(usage: Usage, act: () => void): HTMLElement {
+  const ring = h("span.ring");
+  ring.style.setProperty("--used", percent(usage));
+  const cost = usage.cost === undefined ? "" : ` · ${dollars(usage.cost)}`;
+  const element = button(`flat gauge ${gaugeLevel(usage)}`, act, ring, percent(usage) + cost);
+  return labelled(element, usageText(usage));
+}

@@ -1,0 +1,154 @@
+/** What stays in view above the input: the plan, open changes, waiting messages and the question. */
+
+import type { PlanEntry } from "../acp";
+import type { ChangedFile, ChatState, Question } from "../shown";
+import { callDetails, toolIcon } from "./call";
+import { size } from "./code";
+import { button, type Child, h, icon, iconButton, labelled, region } from "./dom";
+import { Fold } from "./fold";
+import type { Send } from "./host";
+import { isSubmit } from "./prompt";
+
+const STEPS = {
+  pending: ["circle-large-outline", "To do"],
+  in_progress: ["arrow-circle-right", "In progress"],
+  completed: ["pass-filled", "Done"],
+} as const;
+
+export function dock(send: Send, afterAnswer: () => void) {
+  const [plan, changes] = [planView(), changesView(send)];
+  const waiting = h("ul.waiting", { "aria-label": "Waiting messages" });
+  const question = h("section.question", { "aria-label": "Permission question" });
+  const showWaiting = region(waiting, (all: ChatState["waiting"]) =>
+    all.map(({ id, text, joins }) =>
+      h(
+        "li.row",
+        {},
+        icon(joins ? "debug-step-into" : "clock"),
+        h("span.grow", { title: text }, text || "An attachment"),
+        h("span.faint", {}, joins ? "joins this turn" : "queued"),
+        !joins && iconButton("edit", "Take it back", () => send({ type: "withdraw", id })),
+      ),
+    ),
+  );
+  let asked: number | undefined;
+  question.hidden = true;
+  return {
+    element: h("div.dock", {}, plan.element, changes.element, waiting, question),
+    show(state: ChatState) {
+      plan.show(state.plan);
+      changes.show(state.changes);
+      showWaiting(state.waiting);
+      if (asked === state.question?.id) return;
+      asked = state.question?.id;
+      question.hidden = !state.question;
+      question.replaceChildren(
+        ...(state.question ? questionView(state.question, send, afterAnswer) : []),
+      );
+    },
+  };
+}
+
+function listFold<T>(name: string, heading: (all: T[]) => Child[], row: (one: T) => Child[]) {
+  const [fold, list] = [new Fold(), h("ul.scrolls", { "aria-label": name })];
+  fold.body.append(list);
+  const showHeading = region(fold.heading, heading);
+  const showList = region(list, (all: T[]) => all.map((one) => h("li.row", {}, ...row(one))));
+  const show = (all: T[]) => {
+    fold.element.hidden = !all.length;
+    showHeading(all);
+    showList(all);
+  };
+  return { element: fold.element, show };
+}
+
+function planView() {
+  return listFold<PlanEntry>(
+    "Plan",
+    (steps) => {
+      const done = steps.filter((step) => step.status === "completed").length;
+      const current = steps.find((step) => step.status === "in_progress")?.content;
+      return [
+        icon("checklist"),
+        h("span", {}, `Plan ${done}/${steps.length}`),
+        h("span.grow.faint", {}, current),
+      ];
+    },
+    ({ content, status }) => [
+      h(
+        "span",
+        { role: "img", "aria-label": STEPS[status][1], class: status },
+        icon(STEPS[status][0]),
+      ),
+      h("span.text", {}, content),
+    ],
+  );
+}
+
+function changesView(send: Send) {
+  const act = (verdict: "keep" | "reject" | "show", uri?: string) => () => {
+    send({ type: "review", verdict, uri });
+  };
+  return listFold<ChangedFile>(
+    "Changed files",
+    (files) => [
+      iconButton("diff-multiple", "Review all changes", act("show")),
+      h("span.grow", {}, files.length === 1 ? (files[0]?.name ?? "") : `${files.length} files`),
+      size({
+        added: files.reduce((sum, file) => sum + file.added, 0),
+        removed: files.reduce((sum, file) => sum + file.removed, 0),
+      }),
+      labelled(button("flat", act("keep"), "Keep"), "Keep all changes"),
+      labelled(button("flat", act("reject"), "Reject"), "Reject all changes"),
+    ],
+    (file) => [
+      labelled(button("link grow", act("show", file.uri), file.name), `Review ${file.name}`),
+      size(file),
+      iconButton("check", `Keep the changes to ${file.name}`, act("keep", file.uri)),
+      iconButton("discard", `Reject the changes to ${file.name}`, act("reject", file.uri)),
+    ],
+  );
+}
+
+function questionView(
+  { id, call, options }: Question,
+  send: Send,
+  afterAnswer: () => void,
+): Node[] {
+  const details = callDetails(send);
+  details.show(call);
+  const hint = "Or say why not, and press Enter";
+  const reason = h("input", { type: "text", placeholder: hint, "aria-label": "Reason to reject" });
+  const answer = ({ optionId, kind }: Question["options"][number]) => {
+    send({ type: "answer", id, optionId, reason: kind.startsWith("reject") ? reason.value : "" });
+    afterAnswer();
+  };
+  const rejection = options.find((option) => option.kind === "reject_once");
+  reason.addEventListener("keydown", (event) => {
+    if (rejection && isSubmit(event)) {
+      event.preventDefault();
+      answer(rejection);
+    }
+  });
+  const isLong = (option: Question["options"][number]) => Number(option.kind === "allow_always");
+  const buttons = [...options]
+    .sort((a, b) => isLong(a) - isLong(b))
+    .map((option) =>
+      button(
+        option.kind === "allow_once" ? "primary" : "secondary",
+        () => answer(option),
+        option.name,
+      ),
+    );
+  const title = call.tool === "execute" ? "Run this command?" : call.title;
+  return [
+    h("h2.row", {}, icon(toolIcon(call)), h("span.text", {}, title)),
+    h(
+      "div.scrolls",
+      { tabindex: "0", role: "group", "aria-label": "What it would do" },
+      ...details.elements,
+    ),
+    h("div.buttons", {}, ...buttons),
+    ...(rejection ? [reason] : []),
+  ];
+}

@@ -1,0 +1,33 @@
+/** Drawing in slices, a few milliseconds a frame and the newest first, so that nothing stalls. */
+
+type Job = () => void;
+
+const WORK_MS = 6;
+
+const stack: Job[] = [];
+const waiting = new Set<Job>();
+let isScheduled = false;
+
+export function soon(job: Job): void {
+  if (waiting.has(job)) return;
+  waiting.add(job);
+  stack.push(job);
+  schedule();
+}
+
+function schedule(): void {
+  if (isScheduled || !stack.length) return;
+  isScheduled = true;
+  requestAnimationFrame(() => {
+    const deadline = performance.now() + WORK_MS;
+    try {
+      for (let job; performance.now() < deadline && (job = stack.pop());) {
+        waiting.delete(job);
+        job();
+      }
+    } finally {
+      isScheduled = false;
+      schedule();
+    }
+  });
+}

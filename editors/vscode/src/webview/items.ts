@@ -1,0 +1,109 @@
+/** A view for each kind of item in a transcript. */
+
+import { type Action, ACTIONS, type Item } from "../shown";
+import { callView } from "./call";
+import { button, fill, h, icon, iconButton, region } from "./dom";
+import { Fold } from "./fold";
+import type { Send } from "./host";
+import { Markdown } from "./markdown";
+import { promptView } from "./prompt";
+
+type Of<Kind extends Item["kind"]> = Item & { kind: Kind };
+
+export interface Standing {
+  isLast: boolean;
+  isBusy: boolean;
+}
+
+export interface ItemView<Shown = Item> {
+  element: HTMLElement;
+  /** Where a subagent's items go. */
+  children?: HTMLElement;
+  show(item: Shown, standing: Standing): void;
+}
+
+const COMPACTION: Record<string, string> = {
+  in_progress: "Compacting the context…",
+  completed: "Context compacted",
+  failed: "Compaction failed",
+  cancelled: "Compaction stopped",
+};
+
+export function itemView(kind: Item["kind"], send: Send, at: number, redraw: () => void): ItemView {
+  switch (kind) {
+    case "prompt":
+      return promptView(send, at);
+    case "call": {
+      const view = callView(send, at, redraw);
+      return { ...view, show: (item: Of<"call">) => view.show(item.call) };
+    }
+    case "answer":
+    case "report":
+      return answerView(send);
+    case "notice":
+      return noticeView(send);
+    case "thought":
+    case "task":
+    case "compaction":
+      return foldedView(send, redraw);
+  }
+}
+
+export function actionButtons(actions: Action[], send: Send): HTMLElement[] {
+  return actions.map((action, index) =>
+    button(index ? "secondary" : "primary", () => send({ type: "act", action }), ACTIONS[action]),
+  );
+}
+
+function answerView(send: Send): ItemView<Of<"answer" | "report">> {
+  const [markdown, buttons] = [new Markdown(send), h("div.buttons")];
+  const showActions = region(buttons, (actions: Action[]) => actionButtons(actions, send));
+  let text = "";
+  const copy = iconButton("copy", "Copy as Markdown", () => send({ type: "copy", text }));
+  return {
+    element: h(
+      "div",
+      { role: "article", "aria-label": "marline" },
+      markdown.element,
+      buttons,
+      copy,
+    ),
+    show(item, { isLast, isBusy }) {
+      markdown.set((text = item.text));
+      showActions(item.kind === "report" && isLast ? (item.actions ?? []) : []);
+      copy.hidden = item.kind === "report" || !isLast || isBusy;
+    },
+  };
+}
+
+function noticeView(send: Send): ItemView<Of<"notice">> {
+  const element = h("div");
+  const draw = region(element, ({ severity, text, actions = [] }: Of<"notice">) => [
+    h("div.said", { "data-severity": severity }, icon(severity), h("span.text", {}, text)),
+    actions.length > 0 && h("div.buttons", {}, ...actionButtons(actions, send)),
+  ]);
+  // Once the conversation has gone on, its buttons would act on something else.
+  return { element, show: (item, { isLast }) => draw(isLast ? item : { ...item, actions: [] }) };
+}
+
+function foldedView(
+  send: Send,
+  redraw: () => void,
+): ItemView<Of<"thought" | "task" | "compaction">> {
+  const [fold, markdown] = [new Fold(redraw), new Markdown(send)];
+  fill(fold.body, h("div.tail", {}, markdown.element));
+  const showHeading = region(fold.heading, ([name, title]: [string, string]) => [
+    icon(name),
+    title,
+  ]);
+  return {
+    element: fold.element,
+    show(item, { isLast, isBusy }) {
+      const isThinking = item.kind === "thought" && isLast && isBusy;
+      if (item.kind === "compaction") showHeading(["fold", COMPACTION[item.status] ?? item.status]);
+      else if (item.kind === "task") showHeading(["note", "Task"]);
+      else showHeading(["lightbulb", isThinking ? "Thinking…" : "Thought"]);
+      if (fold.suggest(isThinking)) markdown.set(item.text || "There is no summary.");
+    },
+  };
+}

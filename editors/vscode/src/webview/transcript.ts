@@ -1,0 +1,125 @@
+/** The conversation. It follows its end until the user scrolls up. */
+
+import type { ChatState, Item, Patch } from "../shown";
+import { h, icon, iconButton } from "./dom";
+import { soon } from "./frames";
+import type { Send } from "./host";
+import { type ItemView, itemView } from "./items";
+
+const NEAR_END_PIXELS = 24;
+
+interface Row {
+  item: Item;
+  element: HTMLElement;
+  view?: ItemView;
+  draw: () => void;
+}
+
+export class TranscriptView {
+  private readonly list = h("div.items");
+  private readonly working = h(
+    "div.working.row",
+    {},
+    icon("loading codicon-modifier-spin"),
+    "Working…",
+  );
+  // Not live: a screen reader would read every delta. The page announces what matters.
+  private readonly scroller = h(
+    "div.transcript",
+    { role: "log", "aria-live": "off", "aria-label": "Conversation", tabindex: "0" },
+    h("div", {}, this.list, this.working),
+  );
+  private readonly toEnd = iconButton("arrow-down", "Scroll to the end", () => this.follow());
+  readonly element = h("div.conversation", {}, this.scroller, this.toEnd);
+
+  private readonly rows: Row[] = [];
+  private isBusy = false;
+  private follows = true;
+  private lastTop = 0;
+
+  constructor(private readonly send: Send) {
+    this.scroller.addEventListener("scroll", () => this.noteScroll());
+    const sizes = new ResizeObserver(() => {
+      this.noteScroll();
+      if (this.follows) this.follow();
+    });
+    for (const element of [this.scroller, ...this.scroller.children]) sizes.observe(element);
+  }
+
+  update(state: ChatState, patches: Patch[]): void {
+    const [last, wasBusy] = [this.rows.at(-1), this.isBusy];
+    this.isBusy = state.isBusy;
+    for (const row of this.rows.splice(state.length)) row.element.remove();
+    for (const patch of patches) this.apply(patch);
+    if (last !== this.rows.at(-1) || wasBusy !== this.isBusy) {
+      for (const row of [last, this.rows.at(-1)]) if (row) soon(row.draw);
+    }
+    this.working.hidden = !state.isBusy || Boolean(state.question);
+  }
+
+  follow(): void {
+    this.scroller.scrollTop = this.scroller.scrollHeight;
+    this.lastTop = this.scroller.scrollTop;
+    this.setFollows(true);
+  }
+
+  private noteScroll(): void {
+    const { scrollTop, scrollHeight, clientHeight } = this.scroller;
+    const left = scrollHeight - clientHeight - scrollTop;
+    if (!clientHeight) return;
+    if (scrollTop < this.lastTop && left > 1) this.setFollows(false);
+    else if (left <= 1 || (scrollTop > this.lastTop && left < NEAR_END_PIXELS))
+      this.setFollows(true);
+    this.lastTop = scrollTop;
+  }
+
+  private setFollows(follows: boolean): void {
+    this.follows = follows;
+    this.element.classList.toggle("scrolled", !follows);
+  }
+
+  private apply(patch: Patch): void {
+    let row = this.rows[patch.at];
+    if ("more" in patch) {
+      if (row && "text" in row.item) row.item.text += patch.more;
+    } else {
+      if (row?.item.kind !== patch.item.kind) row = this.replaceRow(patch.at, patch.item);
+      row.item = patch.item;
+      this.place(row, patch.at);
+    }
+    if (row) soon(row.draw);
+  }
+
+  private replaceRow(at: number, item: Item): Row {
+    const element = h("div", { class: `item ${item.kind}`, "data-at": String(at) });
+    const draw = () => {
+      const standing = { isLast: row === this.rows.at(-1), isBusy: this.isBusy };
+      this.viewOf(row, at).show(row.item, standing);
+    };
+    const row: Row = { item, element, draw };
+    this.rows[at]?.element.replaceWith(element);
+    return (this.rows[at] = row);
+  }
+
+  private viewOf(row: Row, at: number): ItemView {
+    if (!row.view) {
+      row.view = itemView(row.item.kind, this.send, at, () => soon(row.draw));
+      row.element.append(row.view.element);
+    }
+    return row.view;
+  }
+
+  private place(row: Row, at: number): void {
+    const { parent = -1 } = row.item;
+    const call = this.rows[parent];
+    const home = (call && this.viewOf(call, parent).children) ?? this.list;
+    if (row.element.parentElement === home) return;
+    let previous = home.lastElementChild;
+    while (Number(previous?.getAttribute("data-at") ?? -1) > at) {
+      previous = previous?.previousElementSibling ?? null;
+    }
+    if (previous) previous.after(row.element);
+    else home.prepend(row.element);
+    if (call) soon(call.draw);
+  }
+}

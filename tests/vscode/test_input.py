@@ -1,0 +1,88 @@
+"""What goes with a message, and what becomes of one that is typed during a turn."""
+
+import base64
+import re
+
+from tests.support.model_server import Hold, call, say
+from tests.support.programs import until
+
+PNG = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+)
+
+
+def test_completions_and_images(code, model, tmp_path):
+    (code.project / "my nötes.md").write_text("Remember the milk.")
+    (code.project / ".env").write_text("PASSWORD=hunter2")
+    (tmp_path / "dot.png").write_bytes(PNG)
+    (tmp_path / "dot.bmp").write_bytes(PNG)
+    code.input.fill("See @.env and @nöt")
+    code.chat.getByRole("option", name="my nötes.md").waitFor()
+    code.input.press("Enter")
+    assert code.input.inputValue() == 'See @.env and @"my nötes.md" '
+    code.chat.locator("[type=file]").setInputFiles([tmp_path / "dot.bmp", tmp_path / "dot.png"])
+    code.chat.getByText("dot.bmp is not a PNG").waitFor()
+    code.button("Remove Image").waitFor()
+    code.input.press("Enter")
+    code.see("Done.")
+    assert "Remember the milk." in model.last.text
+    assert base64.b64encode(PNG).decode() in model.last.raw
+    assert "hunter2" not in model.last.raw
+    code.input.fill("/conte")
+    code.chat.getByRole("option", name="/context").waitFor()
+    code.press("Tab", "Enter")
+    code.transcript.getByRole("cell", name="replies").waitFor()
+
+
+def test_the_selection_and_problems_are_context(code, model):
+    code.open("broken.json", '{\n  "chosen": 1\n  "other": 2\n}\n')
+    code.press("ArrowDown", "Shift+End")
+    code.button("Attach broken.json:2").waitFor()
+    code.button("Attach 1 problem").click()
+    model.replies(call("diagnostics"))
+    code.ask("Why?")
+    sent = model.requests[0].text
+    assert re.search(r'broken.json#L2]\n  "chosen": 1\n\[end', sent)
+    assert "line 3: error: Expected comma" in sent
+    assert "Expected comma" in model.last.results[0]
+    code.button("Attach broken.json:2").click()
+    code.ask("And now?")
+    assert "broken.json" not in model.last.messages[-1]["content"]
+
+
+def test_a_message_steers_or_queues(code, model):
+    hold = Hold()
+    model.replies([*say("At it."), hold, *call("glob", pattern="*")], say("Steered."))
+    code.send("First.")
+    code.see("At it.")
+    code.send("Afterwards.", "Alt+Enter")
+    code.send("Meanwhile.")
+    waiting = code.chat.getByLabel("Waiting messages").locator("li")
+    waiting.nth(1).waitFor()
+    assert waiting.allTextContents() == ["Afterwards.queued", "Meanwhile.joins this turn"]
+    hold.released.set()
+    code.see("Done.")
+    assert (code.prompts(), waiting.count()) == (["First.", "Meanwhile.", "Afterwards."], 0)
+    assert ["Afterwards." in request.text for request in model.requests] == [False, False, True]
+    assert "Meanwhile." in model.requests[1].text
+
+
+def test_stop_ends_the_turn_and_loses_no_message(code, model):
+    hold = Hold()
+    model.replies([*say("At it."), hold])
+    code.send("First.")
+    code.see("At it.")
+    code.send("Meanwhile.")
+    code.send("Afterwards.", "Alt+Enter")
+    code.input.fill("Half a th")
+    code.input.press("Escape")
+    code.see("Stopped.")
+    until(hold.hung_up.is_set)
+    until(lambda: code.input.inputValue() == "Half a th\n\nAfterwards.")
+    assert (code.prompts(), len(model.requests)) == (["First.", "Meanwhile."], 1)
+    model.replies(call("shell", command="touch never"))
+    code.send("Again.")
+    code.question.waitFor()
+    code.button("Stop").click()
+    code.rest()
+    assert code.question.isHidden() and not (code.project / "never").exists()

@@ -1,0 +1,96 @@
+"""Several chats, their past, and a daemon that dies."""
+
+import os
+import re
+import signal
+
+from tests.support.model_server import Hold, say, shell, write
+from tests.support.programs import until
+
+
+def test_edit_and_resend_and_restore(code, model):
+    code.set_mode("Edit")
+    file = code.project / "story.txt"
+    model.replies(write("story.txt", "1"), say("Done."), write("story.txt", "2"))
+    code.ask("One.")
+    code.ask("Two.")
+    code.button("Edit and resend").nth(1).click()
+    code.chat.getByLabel("Edit the prompt").fill("Deux.")
+    model.replies(say("Bien."))
+    code.press("Enter")
+    code.see("Bien.")
+    assert (code.prompts(), file.read_text()) == (["One.", "Deux."], "1")
+    assert "Two." not in model.last.text
+
+    code.button("Restore to here").first().click()
+    code.pick("Files and conversation")
+    code.see("Undid")
+    until(lambda: code.input.inputValue() == "One.")
+    assert (code.prompts(), file.exists()) == ([], False)
+    code.button("Redo").click()
+    code.see("Redid")
+    code.see("Bien.")
+    until(lambda: code.prompts() == ["One.", "Deux."])
+    assert file.read_text() == "1"
+
+
+def test_chats_run_side_by_side_and_give_notice(code, model):
+    asking, ending = Hold(), Hold()
+    model.replies([asking, *shell("touch '[x](command:y)'")], say("Quick."), [ending, *say("Ah.")])
+    code.send("Slow one.")
+    until(asking.reached.is_set)
+    code.new_chat()
+    code.button("Model: openai/scripted").click()
+    code.pick("Another model…")
+    code.enter("Model", "openai/other")
+    code.button("Model: openai/other").waitFor()
+    code.ask("Quick one.", "Quick.")
+    assert model.last.body["model"] == "other"
+
+    asking.released.set()
+    code.toasts.getByText("marline waits for permission: touch").waitFor()
+    assert code.toasts.locator(".notification-list-item-message a").count() == 0
+    code.status.locator(".codicon-question").waitFor()
+    code.toasts.getByRole("button", name="Show").click()
+    code.button("Reject").click()
+    code.run("View: Close Primary Side Bar")
+    code.page.locator(".part.sidebar").waitFor(state="hidden")
+    ending.released.set()
+    code.toasts.getByText("marline has finished: Slow one.").waitFor()
+    assert code.page.locator(".part.sidebar").isHidden()
+
+    code.status.click()
+    code.see("Ah.")
+    code.panel.getByLabel("Close Slow one.").click()
+    code.see("Quick.")
+    code.run("marline: Open a Past Session…")
+    code.pick("Slow one.")
+    code.see("Ah.")
+    assert code.prompts() == ["Slow one."]
+
+
+def test_a_killed_daemon_is_restarted_and_the_session_goes_on(code, model, server):
+    code.open("kept.txt", "saved\n")
+    code.page.keyboard.type("un")
+    code.ask("Before.")
+    model.replies(shell("touch never"))
+    code.send("During.")
+    code.question.waitFor()
+    code.send("Meanwhile.")
+    code.send("Afterwards.", "Alt+Enter")
+    code.chat.getByText("queued").waitFor()
+    [pid] = server.daemons()
+    os.kill(pid, signal.SIGKILL)
+    code.see("The daemon ended by SIGKILL, and was restarted.")
+    code.rest()
+    assert code.input.inputValue() == "Meanwhile.\n\nAfterwards."
+    assert code.question.isHidden()
+    code.ask("Is @kept.txt there?")
+    assert code.prompts() == ["Before.", "During.", "Is @kept.txt there?"]
+    assert re.search("(?s)Before.*During.*unsaved", model.last.text)
+
+    code.set_mode("Edit")
+    model.replies(write("kept.txt", "new\n"))
+    code.ask("The new daemon has the buffer.")
+    code.expect_buffer("new\n")
+    assert (code.project / "kept.txt").read_text() == "saved\n"
