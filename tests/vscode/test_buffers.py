@@ -1,9 +1,8 @@
 """The agent in the user's buffers: edits, review, inline edits and code actions."""
 
 import re
-import threading
 
-from tests.support.model_server import Hold, edit, read, say, shell
+from tests.support.model_server import Hold, edit, read, shell
 from tests.support.programs import until
 
 from .browser import Js
@@ -20,24 +19,22 @@ def test_an_unsaved_buffer_is_edited_while_the_user_types(code, model):
     code.open("typed.txt", TEXT)
     code.press("Control+End")
     code.page.keyboard.type("😀 unsaved ")
-    typing, finished = Hold(), threading.Event()
+    first, second = Hold(), Hold()
     model.replies(
         read("typed.txt"),
-        [typing, *edit("typed.txt", "one", "ONE\nand a half")],
-        edit("typed.txt", "two", "TWO"),
-        lambda request: finished.set() or say("Done."),
+        [first, *edit("typed.txt", "one", "ONE\nand a half")],
+        [second, *edit("typed.txt", "two", "TWO")],
     )
     code.send("Go.")
-    until(typing.reached.is_set)
     code.run("View: Focus Active Editor Group")
-    typed = ""
-    while not finished.is_set() or len(typed) < 20:
-        code.page.keyboard.type(key := str(len(typed) % 10))
-        typed += key
-        typing.released.set()
+    for hold in (first, second):
+        until(hold.reached.is_set)
+        code.page.keyboard.type("as ")
+        hold.released.set()
+        code.page.keyboard.type("it edits ", delay=20)
     code.see("Done.")
     code.page.keyboard.type("!")  # the focus and the cursor are where they were
-    wanted = f"ONE\nand a half\n-\n-\nTWO\n-\n-\nthree\n😀 unsaved {typed}!"
+    wanted = "ONE\nand a half\n-\n-\nTWO\n-\n-\nthree\n😀 unsaved as it edits as it edits !"
     code.expect_buffer(wanted)
     assert "😀 unsaved" in model.last.results[0]
     assert (code.project / "typed.txt").read_text() == TEXT
@@ -72,7 +69,8 @@ def test_hunks_are_kept_and_rejected(code, model):
     code.button("Review all changes").click()
     original = code.editor.locator(".monaco-diff-editor .editor.original")
     code.expect_buffer("one\n-\n-\nTWO\n-\n-\nthree\n", original)
-    code.press("Control+F4")
+    code.run("View: Close Editor")
+    original.waitFor(state="detached")
     code.run("marline: Reject the Changes of This Turn")
     code.expect_buffer("one\n-\n-\nTWO\n-\n-\nthree\n")
     code.button("Review all changes").waitFor(state="detached")

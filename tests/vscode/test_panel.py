@@ -38,7 +38,7 @@ def test_reasoning_markdown_and_retries_stream(code, model):
     code.transcript.locator("li").getByText("Done.").waitFor()
     assert code.transcript.locator("strong").allTextContents() == ["bold"]
     assert code.transcript.locator("pre").allTextContents() == ["def f():\n    return 'a\u2028b'\n"]
-    code.transcript.getByText("Thought").press("Enter")
+    code.transcript.locator("summary", hasText="Thought").press("Enter")
     code.see("Let me see.")
 
 

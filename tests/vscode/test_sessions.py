@@ -4,7 +4,7 @@ import os
 import re
 import signal
 
-from tests.support.model_server import Hold, say, shell, write
+from tests.support.model_server import Hold, read, say, shell, write
 from tests.support.programs import until
 
 
@@ -90,7 +90,7 @@ def test_a_killed_daemon_is_restarted_and_the_session_goes_on(code, model, serve
     assert re.search("(?s)Before.*During.*unsaved", model.last.text)
 
     code.set_mode("Edit")
-    model.replies(write("kept.txt", "new\n"))
+    model.replies(read("kept.txt"), write("kept.txt", "new\n"))
     code.ask("The new daemon has the buffer.")
     code.expect_buffer("new\n")
     assert (code.project / "kept.txt").read_text() == "saved\n"

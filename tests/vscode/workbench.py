@@ -170,7 +170,7 @@ class Window:
     def expect_buffer(self, text, editor=None):
         with contextlib.suppress(AssertionError):
             until(lambda: self._lines(editor or self.editor) == text)
-        assert self._lines(editor or self.editor) == text
+        assert (shown := self._lines(editor or self.editor)) == text, shown
 
     def _lines(self, editor):
         lines = editor.locator("div:not(.view-zones) > .view-lines > .view-line").evaluateAll(

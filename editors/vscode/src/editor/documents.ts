@@ -3,11 +3,14 @@
  * and until then every edit of the agent's would be for an old version.
  */
 
+import { setTimeout as sleep } from "node:timers/promises";
 import { Range, type TextDocument, Uri, workspace, WorkspaceEdit } from "vscode";
 import type * as lsp from "vscode-languageserver-types";
 import type { Daemon } from "../daemon/daemon";
 
 export const SCHEMES = ["file", "untitled"];
+const PAUSE_MS = 300;
+const LONGEST_WAIT_MS = 3000;
 
 export function isShared(document: TextDocument): boolean {
   return SCHEMES.includes(document.uri.scheme);
@@ -65,11 +68,23 @@ async function applyEdit(params: { edit: { documentChanges: lsp.TextDocumentEdit
   for (const { textDocument, edits } of params.edit.documentChanges) {
     const document = openDocument(Uri.parse(textDocument.uri));
     if (document?.version !== textDocument.version) {
+      await pauseInTyping(document);
       return { applied: false, failureReason: "the document has changed" };
     }
     for (const change of edits) {
       if ("newText" in change) edit.replace(document.uri, fromLsp(change.range), change.newText);
     }
   }
-  return { applied: await workspace.applyEdit(edit) };
+  const applied = await workspace.applyEdit(edit);
+  if (!applied) for (const [uri] of edit.entries()) await pauseInTyping(openDocument(uri));
+  return { applied };
+}
+
+/** The daemon has only so many tries, and on a slow link each key would spoil one. */
+async function pauseInTyping(document: TextDocument | undefined): Promise<void> {
+  for (let waited = 0; document && waited < LONGEST_WAIT_MS; waited += PAUSE_MS) {
+    const { version } = document;
+    await sleep(PAUSE_MS);
+    if (document.version === version) return;
+  }
 }

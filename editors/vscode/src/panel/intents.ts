@@ -59,7 +59,7 @@ function say(chat: Chat, text: string): void {
 }
 
 function send(chat: Chat, { draft, steer, withEditor, withProblems }: Of<"send">): void {
-  const attachments = [...draft.attachments, ...context.mentionedBlocks(draft.text)];
+  const attachments = [...context.mentionedBlocks(draft.text), ...draft.attachments];
   const editor = context.activeEditor();
   const word = /^\/(\S+)/.exec(draft.text)?.[1];
   if (editor && !chat.commands.some(({ name }) => name === word)) {

@@ -60,7 +60,8 @@ export function callView(send: Send, at: number, redraw: () => void) {
       h("span.grow.title", { title }, title),
       location &&
         iconButton("go-to-file", "Open the file", () => send({ type: "open", ...location })),
-      call.hasOneDiff && iconButton("diff", "Open the diff", () => send({ type: "diff", at, index: 0 })),
+      call.hasOneDiff &&
+        iconButton("diff", "Open the diff", () => send({ type: "diff", at, index: 0 })),
       size(call),
       h("span.status", { role: "img", "aria-label": label, title: label }, icon(statusIcon)),
     ];
@@ -69,7 +70,11 @@ export function callView(send: Send, at: number, redraw: () => void) {
     const { title, location, status, diffs, tool } = call;
     const isSubagent = children.childElementCount > 0;
     const total = (key: "added" | "removed") => diffs.reduce((sum, diff) => sum + diff[key], 0);
-    const sizes = { added: total("added"), removed: total("removed"), hasOneDiff: diffs.length === 1 };
+    const sizes = {
+      added: total("added"),
+      removed: total("removed"),
+      hasOneDiff: diffs.length === 1,
+    };
     showHeading({ title, location, status, ...sizes, icon: isSubagent ? "hubot" : toolIcon(call) });
     Object.assign(fold.element.dataset, { status, tool });
     const isWorthSeeing = isSubagent

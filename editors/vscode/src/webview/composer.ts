@@ -83,7 +83,8 @@ export class Composer {
     const { selectionStart, selectionEnd, value } = input;
     input.value = [value, text].filter(Boolean).join("\n\n");
     if (value) input.setSelectionRange(selectionStart, selectionEnd);
-    this.attachments.push(...attachments);
+    const all = [...this.attachments, ...attachments];
+    this.attachments = [...new Map(all.map((block) => [JSON.stringify(block), block])).values()];
     this.changed();
   }
 
