@@ -7,6 +7,8 @@ import re
 import pytest
 
 from marline import Agent, CodeIndex, ConfigError, MarlineError
+from marline.retrieval.pieces import Piece
+from marline.retrieval.scoring import fused
 from marline.retrieval.vectors import Vectors
 from marline.testing import ScriptedModel
 from tests.support.model_server import Http, call, refuse
@@ -121,6 +123,13 @@ def test_damaged_vectors_and_those_of_another_size_are_made_anew(embedder, daemo
     assert by_meaning() == 2
     embedder.width = 2
     assert by_meaning() == 3
+
+
+def test_a_few_vectors_do_not_outvote_the_words():
+    worded, near = Piece("a", 1, "a", "text"), Piece("b", 1, "b", "text")
+    by_words = {worded: 2.0, near: 1.0}
+    best = [fused("", by_words, {near: 0.1}, share, 9)[0][0] for share in (0.1, 1)]
+    assert best == [worded, near]
 
 
 def test_the_nearest_are_found_among_many():

@@ -35,6 +35,12 @@ def test_a_question_gets_ranked_and_numbered_pieces(daemon, search, files):
     assert "No code matches" in search(daemon, "zebra")
 
 
+def test_tests_come_after_the_code_unless_they_are_asked_for(daemon, search, files):
+    files({"pause.py": RETRY, "tests/test_wait.py": "def test_a_retry_waits():\n    wait(retry)\n"})
+    assert places(search(daemon, "wait for a retry"))[0] == "pause.py"
+    assert places(search(daemon, "test a retry"))[0] == "tests/test_wait.py"
+
+
 def test_a_result_keeps_to_its_budget_and_still_names_every_piece(daemon, search, files):
     files({f"f{n}.txt": "zebra 0x1F, aB;\n" * 100 for n in range(12)})
     result = search(daemon, "zebra")

@@ -87,9 +87,9 @@ class Index:
         raise AssertionError
 
     async def _search(self, question: Question, meaning: Meaning | None, patience: float) -> Found:
-        cosines = {}
+        cosines, coverage = {}, meaning.coverage if meaning else 0
         with anyio.move_on_after(patience) as waiting:
-            if meaning and meaning.has_vectors:
+            if meaning and coverage:  # or it would only wait for the model to be downloaded
                 cosines = await meaning.near(question.text, DEPTH)
         caveats = list(_caveats(progress := self.progress, meaning))
         if waiting.cancelled_caught:
@@ -100,7 +100,7 @@ class Index:
             with Shelf.at(self._file) as shelf:
                 if is_lost:
                     raise Damaged(f"{self._file} was deleted")
-                return ranked(question, cosines, self._sources, shelf)
+                return ranked(question, cosines, coverage, self._sources, shelf)
 
         hits = await anyio.to_thread.run_sync(rank, abandon_on_cancel=True)
         return Found(hits, caveats, progress.failure or (meaning.failure if meaning else ""))

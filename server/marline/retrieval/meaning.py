@@ -59,7 +59,7 @@ class Meaning:
         """`is_whole` says that the shelf is built, so that a vector with no piece is of no use."""
         self._is_whole = is_whole
         self.embedding = embedding
-        self.pieces = 0
+        self.pieces = self._embedded = 0
         self.waiting: int | None = (
             None  # pieces with no vector; None until a whole shelf is counted
         )
@@ -75,9 +75,9 @@ class Meaning:
         return not self._is_running
 
     @property
-    def has_vectors(self) -> bool:
-        """Until it has, a question would only wait for the model to be downloaded."""
-        return self._vectors.count > 0
+    def coverage(self) -> float:
+        """The share of pieces that have a vector."""
+        return self._embedded / self.pieces if self.pieces else 0
 
     def catch_up(self) -> None:
         self._is_due = True
@@ -140,6 +140,7 @@ class Meaning:
                 texts = await _in_thread(self._texts, keys[start : start + _BATCH], may_show)
                 vectors = await self._embed(list(texts.values()))
                 await _in_thread(self._vectors.add, list(texts), vectors)
+                self._embedded += len(keys[start : start + _BATCH])
             self.waiting = 0 if is_whole else None
             return True
         finally:
@@ -148,10 +149,11 @@ class Meaning:
     def _missing(self, is_whole: bool) -> list[int]:
         with Shelf.at(self._shelf) as shelf:
             keys = dict.fromkeys(shelf.keys(_MAX_PIECES))
-        self.pieces = len(keys)
         if is_whole and keys:
             self._vectors.keep_about(keys)
-        return self._vectors.missing(keys)
+        missing = self._vectors.missing(keys)
+        self.pieces, self._embedded = len(keys), len(keys) - len(missing)
+        return missing
 
     def _texts(self, keys: list[int], may_show: MayShow) -> dict[int, str]:
         with Shelf.at(self._shelf) as shelf:

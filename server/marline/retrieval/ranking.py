@@ -35,7 +35,11 @@ class Question:
 
 
 def ranked(
-    question: Question, cosines: Mapping[int, float], sources: Sources, shelf: Shelf
+    question: Question,
+    cosines: Mapping[int, float],
+    coverage: float,
+    sources: Sources,
+    shelf: Shelf,
 ) -> list[Hit]:
     """Unsaved text and files that have just changed are ranked in memory, and never stored."""
     terms, root = terms_of(question.text), sources.root
@@ -57,7 +61,7 @@ def ranked(
         for deeper in _DEEPER:
             stored = shelf.matching(terms, DEPTH * deeper) if terms else {}
             scores, found = _as_of_now(stored, cosines, terms, newer, shelf), []
-            for piece, score in fused(*scores, DEPTH * deeper):
+            for piece, score in fused(question.text, *scores, coverage, DEPTH * deeper):
                 if may_show(piece.path):
                     found.append((piece, score))
                 if len(found) == question.count:

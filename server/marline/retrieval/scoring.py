@@ -12,20 +12,31 @@ _FROM_CALLER = 0.25
 _CALLERS = 10
 _FROM_FILE = 0.3
 _REPEATED = 0.5
+_IN_TEST = 0.5  # a test's name reads like a question, and would outrank the code that it tests
+_TEST_FILE = re.compile(r"(^|/)(tests?/|__tests__/|test_)|[._](test|spec)\.\w+$|Tests?\.\w+$")
+_ABOUT_TESTS = re.compile(r"(?i)(?<![a-z])(test|spec\b|fixture)")
 _CALL = re.compile(r"\b(\w+)\(")
 
 Scores = Mapping[Piece, float]
 
 
-def fused(by_words: Scores, by_meaning: Scores, depth: int) -> list[tuple[Piece, float]]:
-    """Best first. `depth` is how many candidates of each kind were asked for."""
+def fused(
+    query: str, by_words: Scores, by_meaning: Scores, coverage: float, depth: int
+) -> list[tuple[Piece, float]]:
+    """Best first. `depth` is how many candidates of each kind were asked for.
+
+    Meaning counts by the share of pieces that have a vector: the best of a few is often poor.
+    """
+    tests = 1.0 if _ABOUT_TESTS.search(query) else _IN_TEST
     own: dict[Piece, float] = defaultdict(float)
-    for found in (by_words, by_meaning):
+    for found, weight in ((by_words, 1.0), (by_meaning, coverage)):
         # The two scales have nothing in common, so each is spread from its last place to its first.
         values = sorted(found.values(), reverse=True) or [0]
         low = values[depth - 1] if len(values) >= depth else min(values[-1], 0)
         for piece, value in found.items():
-            own[piece] += _substance(piece) * max(value - low, 0) / (values[0] - low or 1)
+            own[piece] += weight * max(value - low, 0) / (values[0] - low or 1)
+    for piece in own:
+        own[piece] *= _substance(piece) * (tests if _TEST_FILE.search(piece.path) else 1)
     return _varied(_with_surroundings(own))
 
 

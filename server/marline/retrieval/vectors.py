@@ -62,7 +62,7 @@ class Vectors:
 
     @property
     def count(self) -> int:
-        """As of the last call. It does not block."""
+        """As of the last call."""
         return len(self._signs)
 
     def missing(self, keys: Iterable[int]) -> list[int]:
