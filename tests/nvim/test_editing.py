@@ -70,11 +70,17 @@ def test_an_inline_edit_and_a_code_action(nvim, model, file):
     nvim.pick("reject the change at line 2")
     until(lambda: nvim.text("a.py") == file.read_text().strip())
 
+    nvim.command("1Marline edit nothing")
+    nvim.see("No change. Done.")
+    assert nvim.get("#require('marline.chat.sessions').all") == 1
+
+    (file.parent / "b.txt").write_text("not asked for")
     model.replies(say("It is three."))
-    nvim.command("3Marline actions")
-    nvim.pick("explain")
+    nvim.press("3GA  # explain, see @b.txt<Esc>")
+    nvim.command("Marline actions")
+    nvim.pick("do “explain")
     nvim.see("↳ a.py#L3-3", "It is three.")
-    assert "three = 3" in model.last.text and "capitals" not in model.last.text
+    assert "three = 3" in model.last.text and "not asked for" not in model.last.text
 
 
 def test_an_earlier_prompt_is_edited_or_restored_to(nvim, model, workspace):

@@ -49,7 +49,7 @@ def test_all_that_a_turn_does_is_shown_as_it_happens(each_nvim, model, workspace
     delegating.released.set()
     nvim.see("Some bold a[0].", "The end.", "✓ Look around")
     assert "child speaks" not in nvim.screen
-    assert nvim.highlights("bold") == ["@markup.strong.markdown_inline"]
+    assert nvim.highlights("bold") == ["@markup.strong"]
     assert nvim.highlights("import os") == ["pythonInclude"]  # which has no parser here
     assert "@keyword.lua" in nvim.highlights("local x")
 
@@ -89,6 +89,21 @@ def test_it_follows_only_a_reader_who_is_at_the_end(each_nvim, model):
     nvim.see("D 79")
 
 
+def test_markdown_is_the_same_however_it_is_cut(nvim):
+    text = "\n# A *b*\n**c `d*`** 2*x*y f(*a, *b) *.py src/*.c ``e`f`` `open\n\n````\n```\n*g*\n````\n*h*"
+    pieces, whole = nvim.run(f"""
+        local markdown, text = require('marline.ui.markdown'), [==[{text}]==]
+        local reading = markdown.begin()
+        for stop = 1, #text do markdown.lines(text:sub(1, stop), reading) end
+        return {{ markdown.lines(text, reading), markdown.lines(text) }}
+    """)
+    assert pieces == whole
+    assert [line["text"] for line in whole] == [
+        *("# A b", "c d* 2*x*y f(*a, *b) *.py src/*.c e`f `open", ""),
+        *("````", "```", "*g*", "````", "h"),
+    ]
+
+
 def test_the_gauge_and_the_mark_of_a_compaction(start, model, env):
     env["MARLINE_CONTEXT_WINDOW"] = "100000"
     nvim = start()
@@ -107,7 +122,7 @@ def test_the_gauge_and_the_mark_of_a_compaction(start, model, env):
         nvim.run(f"local s = require('marline.chat.sessions').shown; s:update(s.id, {usage})")
         nvim.see(f" {used}% · $1.50")
         assert f"%#Marline{group}#" in nvim.get(line)
-    model.replies(say("A long answer. " * 500, "Over."))
+    model.replies(say("A **long** `answer`, and wrapped. " * 300, "\nOver."))
     nvim.ask("More", "Over.")
     nvim.ask("/compact", "── Context compacted ──")
 

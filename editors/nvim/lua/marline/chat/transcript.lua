@@ -12,6 +12,7 @@
 ---@field status? string of a thought, a compaction or a call that is asked about; a notice's severity
 ---@field is_open? boolean unfolded by the user
 ---@field parent? marline.Block the call whose subagent made it
+---@field reading? marline.Reading how far an answer's Markdown has been read
 ---@field lines? marline.Line[] how it looks, until it changes
 
 ---@class marline.Call

@@ -1,6 +1,7 @@
 -- How each block of a transcript looks.
 local Transcript = require("marline.chat.transcript")
 local lines = require("marline.ui.lines")
+local markdown = require("marline.ui.markdown")
 local syntax = require("marline.ui.syntax")
 
 local M = {}
@@ -60,7 +61,7 @@ function M.content(call, is_exact)
         local is_plan = call.kind == "switch_mode"
         vim.list_extend(
           body,
-          is_plan and lines.markdown(text) or lines.plain(text, { hl = "MarlineMuted" })
+          is_plan and markdown.lines(text) or lines.plain(text, { hl = "MarlineMuted" })
         )
       elseif is_exact then
         local style = { filetype = syntax.filetype(language), tint = "MarlineCode" }
@@ -83,7 +84,7 @@ local function arguments(call)
     local filetype = type(input.path) == "string" and syntax.filetype(input.path) or nil
     return lines.signed("+", text:gsub("\n$", ""), filetype)
   elseif type(input.plan or input.prompt) == "string" then
-    return lines.markdown(input.plan or input.prompt)
+    return markdown.lines(input.plan or input.prompt)
   end
   return call.kind == "other" and next(input) and M.input(call) or {}
 end
@@ -114,7 +115,8 @@ end
 
 function LOOKS.answer(block)
   local text = Transcript.text(block)
-  return text:find("%S") and lines.markdown(text) or {}
+  block.reading = block.reading or markdown.begin()
+  return text:find("%S") and markdown.lines(text, block.reading) or {}
 end
 
 function LOOKS.thought(block)
@@ -132,7 +134,7 @@ end
 function LOOKS.compaction(block)
   local title = ("── %s ──"):format(COMPACTION[block.status] or block.status)
   local heading = lines.of({ title, "MarlineWarning" }, block.pieces[1] ~= nil and arrow(block))
-  return folded(block, heading, lines.markdown(Transcript.text(block)), 0)
+  return folded(block, heading, markdown.lines(Transcript.text(block)), 0)
 end
 
 function LOOKS.tool(block)

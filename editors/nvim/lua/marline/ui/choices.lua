@@ -125,7 +125,7 @@ end
 ---@param callback? fun()
 local function restore(session, method, params, callback)
   session:stop() -- a rewind would wait for the turn
-  session:request(method, params, function(restored)
+  local function report(restored)
     session:report(restored.text)
     if not panel.is_showing(session) then
       events.mention(restored.text, restored.conflicts[1] and vim.log.levels.WARN or nil)
@@ -133,6 +133,9 @@ local function restore(session, method, params, callback)
     if callback then
       callback()
     end
+  end
+  session:identify(function()
+    session:request(method, params, report)
   end)
 end
 

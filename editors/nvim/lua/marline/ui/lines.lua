@@ -1,4 +1,4 @@
--- Text, Markdown and diffs as lines for the transcript.
+-- Text and diffs as lines for the transcript.
 local syntax = require("marline.ui.syntax")
 
 local M = {}
@@ -42,7 +42,7 @@ end
 
 ---@param text string
 ---@return string[]
-local function split(text)
+function M.split(text)
   local rows = {}
   for row in (text .. "\n"):gmatch("([^\n]*)\n") do
     local at = 1
@@ -63,31 +63,8 @@ end
 function M.plain(text, style)
   style = style or {}
   local lines = {}
-  for index, row in ipairs(split(text)) do
+  for index, row in ipairs(M.split(text)) do
     lines[index] = { text = row, hl = style.hl, tint = style.tint, filetype = style.filetype }
-  end
-  return lines
-end
-
----@param text string
----@return marline.Line[]
-function M.markdown(text)
-  local lines, fence, filetype = M.plain(vim.trim(text)), nil, nil
-  for _, line in ipairs(lines) do
-    local marks, info = line.text:match("^%s*(```+)([^`]*)$")
-    if not marks then
-      marks, info = line.text:match("^%s*(~~~+)(.*)$")
-    end
-    if marks and not fence then
-      fence, filetype = marks, syntax.filetype(info:match("[%w_+]+") or "text")
-      line.hl, line.tint = "MarlineMuted", "MarlineCode"
-    elseif fence and marks and vim.startswith(marks, fence) and not info:find("%S") then
-      fence, line.hl, line.tint = nil, "MarlineMuted", "MarlineCode"
-    elseif fence then
-      line.filetype, line.tint = filetype, "MarlineCode"
-    else
-      line.filetype = "markdown"
-    end
   end
   return lines
 end

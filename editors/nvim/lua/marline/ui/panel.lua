@@ -16,7 +16,7 @@ local WINDOW_OPTIONS = {
   breakindent = true,
   breakindentopt = "min:16,list:-1",
   colorcolumn = "",
-  concealcursor = "nc",
+  conceallevel = 0,
   cursorline = false,
   fillchars = "eob: ,lastline: ,stl:─,stlnc:─",
   foldcolumn = "0",
@@ -49,10 +49,8 @@ local is_due, last_status = false, ""
 ---@param buf integer
 ---@param filetype "marline"|"marline-input"
 local function prepare(buf, filetype)
-  api.nvim_buf_set_name(
-    buf,
-    ("marline://%s/%d"):format(filetype == "marline" and "chat" or "input", buf)
-  )
+  local name = ("marline://%s/%d"):format(filetype == "marline" and "chat" or "input", buf)
+  pcall(api.nvim_buf_set_name, buf, name) -- a restored :mksession may have taken it
   require("marline.ui.keys").attach(buf, filetype)
   vim.bo[buf].filetype = filetype
 end
@@ -72,6 +70,12 @@ function M.page(session)
     prepare(page.input, "marline-input")
   end
   return page
+end
+
+---@param session marline.Session
+---@return boolean
+function M.has_page(session)
+  return pages[session] ~= nil
 end
 
 ---@return boolean
@@ -257,7 +261,7 @@ function M.show(session)
     if is_open then
       remember_place()
     end
-    fill(pair.transcript, page.view.buf, { conceallevel = 2 })
+    fill(pair.transcript, page.view.buf, {})
     fill(pair.input, page.input, { winfixheight = true })
     if page.place then
       api.nvim_win_call(pair.transcript, function()

@@ -26,8 +26,9 @@ local namespace = api.nvim_create_namespace("marline.inline")
 
 ---@param text string
 ---@param is_other? boolean steer where the setting says to queue, and the reverse
+---@param quoted? string goes first; it is from a file, so an @ in it attaches nothing
 ---@return boolean is_taken
-local function send(text, is_other)
+local function send(text, is_other, quoted)
   local session = sessions.current()
   local message, problem = mentions.resolve(text, session.cwd, panel.source_buffer())
   panel.show(session)
@@ -35,6 +36,10 @@ local function send(text, is_other)
   if not message then
     session:note("warning", assert(problem))
     return false
+  end
+  if quoted then
+    message.text = vim.trim(quoted .. " " .. text)
+    message.content[1].text = message.text
   end
   local steers = (config.get("during_turn") == "steer") ~= (is_other == true)
   session:send(message, steers and "steer" or "queue")
@@ -112,6 +117,21 @@ local function tell_outcome(session)
   )
 end
 
+local unseen = {} ---@type table<marline.Session, true> of inline edits
+
+---They would pile up. One stays while it has work, changes to review, or has been in the panel.
+local function close_finished_inline_sessions()
+  for session in pairs(unseen) do
+    local is_busy = session.running or session.waiting[1] or review.hunks(session.id or "")[1]
+    if panel.has_page(session) or not vim.list_contains(sessions.all, session) then
+      unseen[session] = nil
+    elseif not is_busy then
+      unseen[session] = nil
+      sessions.close(session)
+    end
+  end
+end
+
 ---It has a session of its own, in `edit` mode, so it neither waits for the chat nor fills it.
 ---@param instruction string
 ---@param buf integer
@@ -123,7 +143,9 @@ local function edit_inline(instruction, buf, range)
   if not message then
     return events.warn(assert(problem))
   end
+  close_finished_inline_sessions()
   local session = sessions.add()
+  unseen[session] = true
   local mark = api.nvim_buf_set_extmark(buf, namespace, range[1] - 1, 0, {
     end_row = range[2] - 1,
     sign_text = "┆",
@@ -166,14 +188,14 @@ end
 
 ---@param argument { prompt: string, uri: string?, range: lsp.Range? }
 function M.code_action(argument)
-  local text, span = argument.prompt, argument.range
+  local mention, span = "", argument.range
   local buf = argument.uri and buffers.find(vim.uri_to_fname(argument.uri))
   if buf and span then
     local first, stop = span.start.line + 1, span["end"]
     local last = math.max(stop.line + (stop.character > 0 and 1 or 0), first)
-    text = text .. " " .. mentions.of_buffer(buf, sessions.current().cwd, { first, last })
+    mention = mentions.of_buffer(buf, sessions.current().cwd, { first, last }) or ""
   end
-  send(text)
+  send(mention, false, argument.prompt)
 end
 
 ---@param range? [integer, integer]

@@ -1,12 +1,11 @@
--- Highlighting for a piece of text by itself, so that an open fence or string cannot spill into
+-- Highlighting for a piece of code by itself, so that an open string cannot spill into
 -- the rest of the transcript, and the cost does not grow with it.
 local api = vim.api
 
 local M = {}
 
----@alias marline.Span { [1]: integer, [2]: integer, [3]: string, conceal: boolean? } bytes, from 0
+---@alias marline.Span [integer, integer, string] bytes from 0, and a highlight group
 
-local CONCEALED = { emphasis_delimiter = true, code_span_delimiter = true }
 local ALIASES = { shell = "sh", console = "sh", ["c++"] = "cpp", golang = "go" }
 
 local filetypes = {} ---@type table<string, string|false>
@@ -61,7 +60,6 @@ local function by_treesitter(language, lines, spans, from)
           row == top + 1 and left or 0,
           row == bottom + 1 and right or #lines[row],
           ("@%s.%s"):format(name, inner:lang()),
-          conceal = CONCEALED[node:type()],
         })
       end
     end

@@ -130,8 +130,7 @@ end
 ---@param last integer
 local function highlight(part, index, last)
   local filetype, first, stop = assert(part[index].filetype), index, index
-  local context = filetype == "markdown" and 3 or CONTEXT_LINES
-  while first > math.max(index - context, 1) and part[first - 1].filetype == filetype do
+  while first > math.max(index - CONTEXT_LINES, 1) and part[first - 1].filetype == filetype do
     first = first - 1
   end
   while stop < last and part[stop + 1].filetype == filetype do
@@ -150,8 +149,8 @@ end
 ---@param row integer from 0
 ---@param line marline.Line
 function View:paint_line(row, line)
-  local function put(from, to, hl, conceal)
-    local mark = { end_col = to, hl_group = hl, conceal = conceal and "" or nil, strict = false }
+  local function put(from, to, hl)
+    local mark = { end_col = to, hl_group = hl, strict = false }
     api.nvim_buf_set_extmark(self.buf, namespace, row, from, mark)
   end
   if line.tint then
@@ -165,7 +164,7 @@ function View:paint_line(row, line)
   end
   local offset = line.offset or 0
   for _, span in ipairs(line.syntax or {}) do
-    put(span[1] + offset, span[2] + offset, span[3], span.conceal)
+    put(span[1] + offset, span[2] + offset, span[3])
   end
 end
 
