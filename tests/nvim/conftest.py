@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.nvim.neovim import VERSIONS, Neovim
@@ -28,7 +30,7 @@ def start(env, file, home):
             print(editor.screen)
             editor.press("<C-\\><C-n>")
             messages, daemon = editor.get("vim.fn.execute('messages')"), editor.daemon
-            assert (editor.get("vim.v.errmsg"), "traceback" in messages) == ("", False), messages
+            assert not re.search(r"\bE\d+:|Error|traceback", messages), messages
             editor.tmux("send-keys", ":qa!", "Enter")
             until(lambda pid=daemon: not (pid and is_running(pid)))
         finally:

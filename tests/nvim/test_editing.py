@@ -60,7 +60,7 @@ def test_an_inline_edit_and_a_code_action(nvim, model, file):
     nvim.press("capitals<CR>")
     nvim.see("marline is editing…")
     hold.released.set()
-    nvim.see("TWO = 2", "1 to review")
+    nvim.see("TWO = 2", "1 to review", "keep · reject")
     assert (
         "capitals" in model.requests[0].text
         and "three" not in model.requests[0].messages[-1]["content"]
@@ -70,6 +70,7 @@ def test_an_inline_edit_and_a_code_action(nvim, model, file):
     nvim.pick("reject the change at line 2")
     until(lambda: nvim.text("a.py") == file.read_text().strip())
 
+    nvim.see_no("keep · reject")
     nvim.command("1Marline edit nothing")
     nvim.see("No change. Done.")
     assert nvim.get("#require('marline.chat.sessions').all") == 1

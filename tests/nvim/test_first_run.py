@@ -77,6 +77,9 @@ def test_a_model_that_is_missing(start, env):
     nvim.command("Marline ask Keep this")
     until(lambda: "There is no key for anthropic" in nvim.text("chat"))
     assert ":Marline setup" in nvim.text("chat") and nvim.text("input") == "Keep this"
+    nvim.run("vim.g.marline = { cmd = { 'echo', 'ran' } }")
+    nvim.command("Marline setup")
+    nvim.see("ran setup")
 
 
 def test_a_turn_that_fails_and_a_daemon_that_keeps_dying(nvim, model):

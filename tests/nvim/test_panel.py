@@ -1,6 +1,7 @@
 """What the transcript shows, and what the panel leaves alone."""
 
 import json
+import random
 
 from tests.support.model_server import (
     Hold,
@@ -89,8 +90,25 @@ def test_it_follows_only_a_reader_who_is_at_the_end(each_nvim, model):
     nvim.see("D 79")
 
 
+def test_the_end_stays_in_a_narrow_window(nvim, model):
+    seeded, holds = random.Random(1), [Hold() for _ in range(25)]
+
+    def line():
+        words = ("x" * seeded.randint(1, 9) for _ in range(seeded.randint(1, 40)))
+        return seeded.choice(["", "- ", "  1. ", "**a** "]) + " ".join(words)
+
+    parts = [[*say(f"{line()}\n{line()}\nend {n}.\n"), hold] for n, hold in enumerate(holds)]
+    model.replies([step for part in parts for step in part])
+    nvim.run("vim.g.marline = vim.tbl_extend('keep', { width = 31 }, vim.g.marline)")
+    nvim.command("Marline ask Go")
+    for number, hold in enumerate(holds):
+        nvim.see(f"end {number}.", "Working…")
+        hold.released.set()
+
+
 def test_markdown_is_the_same_however_it_is_cut(nvim):
-    text = "\n# A *b*\n**c `d*`** 2*x*y f(*a, *b) *.py src/*.c ``e`f`` `open\n\n````\n```\n*g*\n````\n*h*"
+    text = "\n# A *b*\n**c `d*`** 2*x*y f(*a, *b) *.py src/*.c ``e`f`` `open\n\n"
+    text += "````\n```\n*g*\n````\n*h*"
     pieces, whole = nvim.run(f"""
         local markdown, text = require('marline.ui.markdown'), [==[{text}]==]
         local reading = markdown.begin()
@@ -109,8 +127,13 @@ def test_the_gauge_and_the_mark_of_a_compaction(start, model, env):
     nvim = start()
     line = "require('marline').statusline()"
     assert nvim.get(line) == ""
+    nvim.run(
+        "vim.g.marline = vim.tbl_extend('keep', { position = 'left', width = 50 }, vim.g.marline)"
+    )
+    nvim.run("vim.o.statusline = [[mine: %{%v:lua.require'marline'.statusline()%}]]")
     nvim.ask("100% %{execute('quit')} " + "word " * 100)
-    nvim.see("100% %{execute('quit')}", "ask · openai/scripted")
+    nvim.see("100% %{execute('quit')}", "mine: ask · openai/scripted")
+    assert nvim.screen.index("│") == 50
     for used, group in (
         (69, "Gauge"),
         (70, "GaugeWarning"),

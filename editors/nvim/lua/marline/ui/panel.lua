@@ -19,7 +19,7 @@ local WINDOW_OPTIONS = {
   conceallevel = 0,
   cursorline = false,
   fillchars = "eob: ,lastline: ,stl:─,stlnc:─",
-  foldcolumn = "0",
+  foldcolumn = "1", -- a margin; after an edit, Neovim measures lines without a 'statuscolumn'
   foldenable = false,
   linebreak = true,
   list = false,
@@ -29,10 +29,11 @@ local WINDOW_OPTIONS = {
   signcolumn = "no",
   smoothscroll = true,
   spell = false,
-  statuscolumn = " ",
+  statuscolumn = "",
   statusline = "%#WinSeparator#%=",
   winfixbuf = true,
   winfixwidth = true,
+  winhighlight = "FoldColumn:Normal",
   wrap = true,
 }
 
