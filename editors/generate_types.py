@@ -1,12 +1,15 @@
-"""Writes the editors' types, and the reference page's tables, from the `_marline` extension."""
+"""Writes the editors' types, the extension's reference tables, and the schema of JSON events."""
 
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import msgspec.inspect as types
 
+from marline.domain.events import Event
+from marline.frontends.terminal.outputs import Result
 from marline_protocol import extension
 from marline_protocol.acp.content import Wire
 
@@ -27,6 +30,9 @@ def generated() -> dict[Path, str]:
     files = {
         ROOT / "editors/vscode/src/protocol.ts": _typescript(),
         ROOT / "editors/nvim/lua/marline/protocol.lua": _lua(),
+        ROOT / "docs/events.schema.json": [
+            json.dumps(msgspec.json.schema(Event | Result), indent=1)
+        ],
         page: [page.read_text().partition(PAGE_MARK)[0] + PAGE_MARK, *_reference()],
     }
     return {path: "\n".join(lines) + "\n" for path, lines in files.items()}

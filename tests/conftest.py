@@ -68,6 +68,7 @@ def env(tmp_path, home, model):
         "LANG": "C.UTF-8",
         "MARLINE_HOME": str(home),
         "MARLINE_MODEL": "openai/scripted",
+        "MARLINE_SANDBOX": "off",  # but for its own tests, so that none depends on this machine's
         "OPENAI_BASE_URL": model.url,
         "OPENAI_API_KEY": "sk-test-0123456789abcdef",
     }

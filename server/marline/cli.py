@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 if TYPE_CHECKING:
     import argparse
 
-_TERMINAL_MODULES = {"usage": "sessions"}
+_MODULES = {"usage": "terminal.sessions", "mcp": "mcp.main"}
 
 
 def main() -> NoReturn:
@@ -56,7 +56,7 @@ def _run_command(arguments: "argparse.Namespace") -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # the locale may lack a character
     name = arguments.command
     try:
-        module = import_module(f"marline.frontends.terminal.{_TERMINAL_MODULES.get(name, name)}")
+        module = import_module(f"marline.frontends.{_MODULES.get(name, f'terminal.{name}')}")
         status: int = getattr(module, name)(arguments)
     except MarlineError as error:
         tell(f"marline: {error}")
@@ -98,11 +98,17 @@ def _parser() -> "argparse.ArgumentParser":
     lsp = add("lsp", "serve the Language Server Protocol on stdio")
     lsp.add_argument("--stdio", action="store_true", help="changes nothing; some clients add it")
 
+    mcp = add("mcp", "serve the Model Context Protocol on stdio, for another agent to delegate to")
+    mcp.add_argument("folders", nargs="*", metavar="FOLDER", help="where it may work; else here")
+    _add_settings(mcp)
+
     run = add("run", "run one turn in this folder")
     run.add_argument("prompt", help="what to do; - reads it from stdin")
+    run.add_argument("input", nargs="?", choices=["-"], help="wait for piped input, however slow")
     run.add_argument("--json", action="store_true", help="print one event a line")
-    run.add_argument("--mode", choices=("plan", "ask", "edit", "auto"), help="what needs no asking")
-    run.add_argument("--model", metavar="PROVIDER/NAME")
+    run.add_argument("--output-schema", metavar="FILE", help="answer in JSON that fits this schema")
+    run.add_argument("--timeout", type=_seconds, metavar="SECONDS", help="pause after this long")
+    _add_settings(run)
     earlier = run.add_mutually_exclusive_group()
     earlier.add_argument(
         "--continue",
@@ -112,10 +118,16 @@ def _parser() -> "argparse.ArgumentParser":
     )
     earlier.add_argument("--resume", metavar="ID", help="go on with this session, in its folder")
 
-    sessions = add("sessions", "list, show, export or delete stored sessions")
-    actions = add_actions(sessions, "list", "show", "export", "delete")
-    for name in ("show", "export", "delete"):
+    sessions = add("sessions", "list, show, export, fork or delete stored sessions")
+    actions = add_actions(sessions, "list", "show", "export", "fork", "delete")
+    for name in ("show", "export", "fork", "delete"):
         actions[name].add_argument("id")
+    actions["fork"].add_argument(
+        "--before",
+        type=int,
+        metavar="N",
+        help="leave out this prompt, as numbered by show, and all after it",
+    )
 
     usage = add("usage", "show tokens and cost")
     usage.add_argument("--json", action="store_true")
@@ -140,3 +152,20 @@ def _parser() -> "argparse.ArgumentParser":
     add("doctor", "check the installation")
     add("trust", "let this project configure marline").add_argument("--revoke", action="store_true")
     return parser
+
+
+def _add_settings(command: "argparse.ArgumentParser") -> None:
+    add = command.add_argument
+    add("--mode", choices=("plan", "ask", "edit", "auto"), help="what needs no asking")
+    add("--model", metavar="PROVIDER/NAME")
+    add("--allow", action="append", default=[], metavar="RULE", help="such as 'shell(pytest *)'")
+    add("--max-rounds", type=int, metavar="N", help="pause after this many model calls")
+    add("--max-cost-usd", type=float, metavar="USD", help="pause once the session has cost this")
+
+
+def _seconds(text: str) -> float:
+    import argparse
+
+    if not text.replace(".", "", 1).isdecimal() or not float(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
+    return float(text)

@@ -33,6 +33,11 @@ def _forbid_unknown_keys(node, is_value=False):
 def _validators():
     file = program("acp", "node_modules/@agentclientprotocol/sdk/schema/v1/schema.json")
     definitions = json.loads(file.read_text())["$defs"]
+    unstable = json.loads(file.with_name("schema.unstable.json").read_text())["$defs"]
+    for name in ("ForkSessionResponse", "SessionForkCapabilities"):
+        definitions[name] = unstable[name]
+    fork = unstable["SessionCapabilities"]["properties"]["fork"]
+    definitions["SessionCapabilities"]["properties"]["fork"] = fork
     validators = {}
     for name, definition in definitions.items():
         _forbid_unknown_keys(definition)

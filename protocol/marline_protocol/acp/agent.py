@@ -87,6 +87,10 @@ class LoadSessionRequest(NewSessionRequest, kw_only=True):
     session_id: str
 
 
+class ForkSessionRequest(LoadSessionRequest, kw_only=True):
+    cursor_id: str | None = None  # a prompt's message id: the fork ends just before it
+
+
 class SessionMode(Wire):
     id: str
     name: str
@@ -113,7 +117,7 @@ class ConfigOption(Wire, tag="select"):
 
 
 class SessionResponse(Wire):
-    """The result of new, load and resume. Only the first has a session id."""
+    """The result of new, fork, load and resume. Only the first two have a session id."""
 
     modes: SessionModes
     config_options: list[ConfigOption]

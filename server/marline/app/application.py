@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
+from contextlib import AsyncExitStack, asynccontextmanager, closing, nullcontext
 from functools import cached_property
 
 import anyio
@@ -109,6 +109,13 @@ class Application:
         self.sessions[session.id] = session
         session.begin()
         return session
+
+    async def fork(self, session_id: str, before: str | None) -> str:
+        def copy() -> str:
+            with closing(Database(self.database.file)) as own:  # a thread needs its own connection
+                return SessionStore(own).fork(session_id, before)
+
+        return await anyio.to_thread.run_sync(copy)
 
     async def close(self, session_id: str) -> None:
         with anyio.CancelScope(shield=True):

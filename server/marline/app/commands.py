@@ -8,6 +8,7 @@ from marline.agent.rounds import report_usage
 from marline.domain.errors import ConfigError
 from marline.domain.messages import Reply, ToolResult, UserMessage
 from marline.permissions.rules import parse_rule
+from marline.tools.code_search import attached_code
 
 from .memory_commands import change_memory, list_memories
 from .rewinding import Report
@@ -52,6 +53,9 @@ async def _context(session: "Session", _: str) -> str:
     for label, kind in kinds.items():
         messages = (message for message in context.history.messages if isinstance(message, kind))
         sizes[label] = context.counter.messages(messages)
+    if attached := sum(map(context.counter.text, attached_code(context.history.messages))):
+        sizes["your messages, summaries"] -= attached
+        sizes["retrieved code"] = attached
     tokens, window = context.gauge.tokens(), context.window
     rows = (f"| {label} | {size:,} | {size / window:.1%} |" for label, size in sizes.items())
     assumed = "" if context.model.window.is_known else " The window is assumed; set context_window."

@@ -15,10 +15,8 @@ from marline.config.settings import Settings
 from marline.domain.errors import ConfigError, MarlineError, SessionBusy
 from marline.domain.events import Notice, unheard
 from marline.domain.messages import UserMessage
-from marline.domain.secrets import tokens_in
 from marline.domain.signal import Signal
-from marline.domain.text import masked, well_formed
-from marline.providers.endpoint import key_hider
+from marline.domain.text import well_formed
 from marline.store.memories import Directive, DirectiveQueue, MemoryStore
 from marline.store.ownership import Ownership
 
@@ -56,7 +54,7 @@ class Learner:
         from marline.context.memory.directives import has_directive, own_words
 
         if has_directive(words := own_words(message.typed_text)):
-            words = masked(key_hider(session.settings)(well_formed(words)), tokens_in(words))
+            words = session.secrets.mask(well_formed(words))
             self._queue.add(session.id, session.gate.project, session.model_id, words)
             self._start(session, session.agent.context.model.in_use)
 

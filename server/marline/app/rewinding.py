@@ -7,7 +7,7 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from marline.domain.entries import Choice, Record, Redo, Rewind
+from marline.domain.entries import Choice, Record, Redo, Rewind, prompts_in
 from marline.domain.errors import ConfigError, ToolError
 from marline.domain.messages import UserMessage, new_id
 from marline.domain.text import one_line
@@ -137,7 +137,7 @@ class Rewinder:
 
     async def _read_prompts(self, undone_too: bool = False) -> list[UserMessage]:
         return await anyio.to_thread.run_sync(
-            lambda: _prompts(self.log.read(undone_too=undone_too))
+            lambda: prompts_in(self.log.read(undone_too=undone_too))
         )
 
     async def _revert(self, changes: list[Listed], record: RecordChange, report: Report) -> None:
@@ -190,11 +190,6 @@ class Rewinder:
             await self.journal.tell_model(
                 f"These have changes that you may not remember: {listed(paths)}."
             )
-
-
-def _prompts(records: Iterable[Record]) -> list[UserMessage]:
-    entries = (entry for agent, entry in records if agent is None)
-    return [entry for entry in entries if isinstance(entry, UserMessage) and entry.is_prompt]
 
 
 def _last_rewind(records: Iterable[Record]) -> Rewind | None:

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import anyio
 import anyio.to_thread
+from msgspec import structs
 
 from marline.agent.agent import Agent, Outcome
 from marline.agent.meter import Meter
 from marline.agent.rounds import close_open_calls, report_usage
-from marline.agent.turn import steer, take_turn
+from marline.agent.turn import FollowUp, steer, take_turn
 from marline.config.load import Loaded, load_settings
 from marline.config.mcp import configured_servers, parse_servers
 from marline.config.paths import project_root
@@ -32,10 +33,11 @@ from marline.domain.events import (
 from marline.domain.hook_chain import HookChain
 from marline.domain.messages import UserMessage, UserPart, new_id
 from marline.domain.permissions import Ask, Mode
+from marline.domain.secrets import Secrets
 from marline.domain.text import one_line
 from marline.permissions.gate import Gate
 from marline.permissions.rules import parse_rule
-from marline.providers.endpoint import key_hider
+from marline.providers.endpoint import key_hider, known_keys
 from marline.store.checkpoints import Checkpoints
 from marline.store.memories import MemoryStore
 from marline.store.rules import RuleStore
@@ -43,9 +45,11 @@ from marline.store.sessions import SessionLog
 from marline.tools.mcp.offer import Offer
 from marline.tools.mcp.server import Server
 from marline.workspace.files import Document, Files
+from marline.workspace.jobs import Jobs
 from marline.workspace.journal import Journal
 from marline.workspace.review import Review
 from marline.workspace.roots import Roots
+from marline.workspace.sandbox.session import Sandbox
 from marline.workspace.seen import Seen
 from marline.workspace.tracking import Recorder
 
@@ -56,6 +60,7 @@ from .mcp_servers import McpServers
 from .prompt_commands import PromptCommand, file_commands
 from .replay import Restored, replay, restore
 from .rewinding import Report, Rewinder
+from .turn_changes import ChangedFile, changed_files
 from .warnings import Warnings
 from .wiring import Extensions, Wiring
 from .workbench import Workbench
@@ -75,6 +80,7 @@ class Opening:
     flags: Mapping[str, Any] = field(default_factory=dict)
     extensions: Extensions = field(default_factory=Extensions)
     mcp_servers: Mapping[str, Any] = field(default_factory=dict)  # as `.mcp.json` has them
+    is_delegated: bool = False  # by another agent, which may change neither mode nor rules
 
     def load_settings(self) -> Loaded:
         loaded = load_settings(project_root(self.cwd.resolve()), self.flags)
@@ -121,7 +127,12 @@ class Session:
         chosen_mode = None if opening.flags.get("mode") else restored.choice.mode
         rules = RuleStore(app.database, project)
         mode = chosen_mode or self.settings.mode
-        self.gate = Gate(roots, project, mode, self.settings.permissions, rules, client.ask)
+        sandbox = Sandbox(roots, project, self.settings)
+        self.gate = Gate(
+            roots, project, mode, self.settings.permissions, rules, client.ask, sandbox
+        )
+        self.secrets = Secrets(lambda: known_keys(self.settings))
+        self._jobs = Jobs(app.background)
         self._warnings = Warnings()
         self.knowledge = Knowledge(
             self.gate, MemoryStore(app.database, project), self._warnings.add
@@ -145,9 +156,12 @@ class Session:
     def commands(self) -> dict[str, Command | PromptCommand]:
         """No file can replace one of marline's own."""
         from_files = file_commands(self.knowledge.skills, self.knowledge.sources)
-        return {**COMMANDS, **self._mcp.commands(), **from_files, **COMMANDS}
+        own = {} if self._opening.is_delegated else COMMANDS
+        return {**own, **self._mcp.commands(), **from_files, **own}
 
-    async def prompt(self, parts: Sequence[UserPart], is_typed: bool = True) -> Outcome:
+    async def prompt(
+        self, parts: Sequence[UserPart], is_typed: bool = True, follow_up: FollowUp | None = None
+    ) -> Outcome:
         """Run a turn or a slash command, after any that came before it.
 
         Memories come only from what `is_typed` by the user, not from a file or another agent.
@@ -156,7 +170,7 @@ class Session:
             self._turns.add(turn)
             try:
                 async with self._one_turn:
-                    outcome = await self._take_turn(UserMessage(tuple(parts)), is_typed)
+                    outcome = await self._take_turn(UserMessage(tuple(parts)), is_typed, follow_up)
                 if not turn.cancel_called:
                     return outcome
             except Exception:
@@ -175,6 +189,14 @@ class Session:
     @property
     def is_busy(self) -> bool:
         return bool(self._turns)
+
+    async def last_changes(self) -> tuple[list[ChangedFile], list[str]]:
+        """What the last turn did to files, and what is missing from that."""
+        policy = self.gate.policy()
+        changed, gaps = await anyio.to_thread.run_sync(
+            changed_files, self._journal.store, self._recorder.turn, policy.roots, policy.may_show
+        )
+        return [structs.replace(file, diff=self.secrets.mask(file.diff)) for file in changed], gaps
 
     def has_shown(self, path: Path, document: Document) -> None:
         """Some of it goes with a prompt, so what is typed from now on is merged."""
@@ -220,10 +242,14 @@ class Session:
         self._mcp.use({})
         with anyio.CancelScope(shield=True):
             async with self._one_turn:
+                await self._jobs.stop_all()
+                await anyio.to_thread.run_sync(self.gate.sandbox.close)
                 self._journal.store.close()
                 self._log.close()
 
-    async def _take_turn(self, message: UserMessage, is_typed: bool) -> Outcome:
+    async def _take_turn(
+        self, message: UserMessage, is_typed: bool, follow_up: FollowUp | None
+    ) -> Outcome:
         name, words = split(message.typed_text)
         self.refresh()
         if name not in COMMANDS and await self._mcp.wait_for_new():
@@ -237,7 +263,9 @@ class Session:
                     return Outcome("end_turn", text)
                 case PromptCommand(expand):
                     message = UserMessage((*message.parts, *await expand(words)))
-            outcome = await take_turn(self.agent, message, partial(self._accept, is_typed=is_typed))
+            outcome = await take_turn(
+                self.agent, message, partial(self._accept, is_typed=is_typed), follow_up
+            )
             await self._warn()
             return outcome
         except PromptError as stop:
@@ -267,20 +295,23 @@ class Session:
     def _wire(self) -> Agent:
         settings, app, client = self.settings, self.app, self._client
         self.gate.configured = settings.permissions
+        self.gate.sandbox.use(settings)
         self.meter.max_cost_usd = settings.max_cost_usd
         self.files.max_bytes, self._recorder.limits = settings.limits.file_bytes, settings.limits
         runner = Runner(self.id, self.gate.roots.cwd, settings, client.emit)
         wiring = Wiring(
             *(settings, app.models, app.tokenizers.counter, self.meter, client.emit),
             HookChain(command_hooks(runner), key_hider(settings)),
+            self.secrets,
             Workbench(
                 self.gate,
                 self.files,
                 self.knowledge.definitions,
                 self._recorder,
                 client.editor.run,
-                self.set_mode,
+                None if self._opening.is_delegated else self.set_mode,
                 offers := self._mcp.offers(),
+                self._jobs,
             ),
             settings.fallback_models,
             self.knowledge.extensions(settings.memory)

@@ -26,10 +26,12 @@ from marline.domain.hook_chain import HookChain
 from marline.domain.hooks import Hook
 from marline.domain.messages import new_id
 from marline.domain.permissions import Mode
+from marline.domain.secrets import Secrets
 from marline.domain.tools import Tool
 from marline.providers.model import Model
 from marline.providers.registry import Models
 from marline.tools.bridge import ToolBridge
+from marline.tools.jobs import UseJob
 from marline.tools.mcp.finder import FindTools
 from marline.tools.mcp.tool import McpTool
 from marline.tools.reading import ConfirmReads
@@ -92,12 +94,14 @@ class Wiring:
     meter: Meter
     emit: Emit
     hooks: HookChain
+    secrets: Secrets
     workbench: Workbench | None
     fallbacks: Sequence[str | CanChat] = ()
     extensions: Extensions = field(default_factory=Extensions)
     warn: Callable[[str], None] = lambda _: None
 
     def agent(self, history: History, seen: Seen, model: Model, role: Role | None = None) -> Agent:
+        history.mask = self.secrets.mask
         role, limits = role or Role(), self.settings.limits
         chain = (
             ConfirmReads(seen, history),
@@ -134,6 +138,7 @@ class Wiring:
                 limits,
                 emit,
                 hooks,
+                self.secrets,
                 role.read_only,
                 self.extensions.on_tool_error,
             ),
@@ -146,7 +151,7 @@ class Wiring:
     def _tools(self, history: History, seen: Seen, model: Callable[[], Model], role: Role) -> Tools:
         tools: list[Tool[Any]] = []
         if bench := self.workbench:
-            tools += bench.tools(history, seen, self.settings)
+            tools += bench.tools(history, seen, self.settings, self.secrets)
         if bench and role.depth < self.settings.limits.subagent_depth:
             tools.append(
                 Task(
@@ -169,6 +174,7 @@ class Wiring:
         self, kind: Definition, parent: History, model: Model, role: Role, parent_tools: set[str]
     ) -> Agent:
         names = frozenset(parent_tools if kind.tools is None else parent_tools & kind.tools)
+        names |= {UseJob.name} if "shell" in names else set()
         role = Role(
             depth=role.depth + 1,
             instructions=f"{SUBAGENT_NOTE}\n\n{kind.instructions}".strip(),
@@ -196,7 +202,13 @@ class Wiring:
                 conditional.append(AgentIndex(bench.definitions))
         finder = tools.get(FindTools.name)
         catalog = finder.catalog() if isinstance(finder, FindTools) else None
-        return Zones(static, [*conditional, *self.extensions.conditional], catalog, self.warn)
+        return Zones(
+            static,
+            [*conditional, *self.extensions.conditional],
+            catalog,
+            self.warn,
+            self.secrets.mask,
+        )
 
     async def _remind(self, context: Context, seen: Seen, role: Role) -> None:
         self.tell_mode(context.history, role)

@@ -10,12 +10,14 @@ from marline.context.history import History
 from marline.domain.editor import RunCommand
 from marline.domain.entries import Remark
 from marline.domain.permissions import Mode
+from marline.domain.secrets import Secrets
 from marline.domain.text import well_formed
 from marline.domain.tools import Tool
 from marline.permissions.gate import Gate
 from marline.providers.endpoint import key_variables
 from marline.tools.diagnostics import ShowDiagnostics
 from marline.tools.editing import EditFile, WriteFile
+from marline.tools.jobs import UseJob, news_of
 from marline.tools.mcp.offer import Offer
 from marline.tools.mcp.server import Server
 from marline.tools.mcp.tool import tools_of
@@ -26,7 +28,9 @@ from marline.tools.planning import SubmitPlan, UpdatePlan
 from marline.tools.reading import ReadFile
 from marline.tools.searching import Glob, Grep
 from marline.tools.shell import Shell
+from marline.tools.web.tool import WebFetch
 from marline.workspace.files import Files
+from marline.workspace.jobs import Jobs
 from marline.workspace.processes import run_locally
 from marline.workspace.seen import Seen
 from marline.workspace.tracking import Tracker
@@ -41,12 +45,19 @@ class Workbench:
     run: RunCommand | None = None
     set_mode: Callable[[Mode], Awaitable[None]] | None = None  # None where nobody watches a plan
     mcp_offers: Sequence[tuple[Server, Offer]] = ()  # fixed for a turn, subagents included
+    jobs: Jobs | None = None
 
-    def tools(self, history: History, seen: Seen, settings: Settings) -> list[Tool[Any]]:
-        reach = Reach(self.files, seen, self.tracker, self.gate.policy, settings.limits)
+    def tools(
+        self, history: History, seen: Seen, settings: Settings, secrets: Secrets
+    ) -> list[Tool[Any]]:
+        reach = Reach(self.files, seen, self.tracker, self.gate.policy, settings.limits, secrets)
         kinds = ReadFile, WriteFile, EditFile, MoveFile, DeleteFile, Glob, Grep
         tools: list[Tool[Any]] = [kind(reach) for kind in kinds]
-        tools.append(Shell(reach, self.run or run_locally, key_variables(settings)))
+        tools.append(Shell(reach, self.run or run_locally, key_variables(settings), self.jobs))
+        if self.jobs:
+            tools.append(UseJob(self.jobs))
+        if self.gate.ask_user or any(rule.action == "fetch" for rule in self.gate.policy().allow):
+            tools.append(WebFetch(self.gate.policy, settings.limits))
         if self.files.live.diagnostics.is_fed:
             tools.append(ShowDiagnostics(reach))
         if self.set_mode and history.agent is None:
@@ -63,4 +74,5 @@ class Workbench:
         if history.agent is None:
             async with self.tracker.news() as text:
                 tell(text)
+            tell("\n".join(news_of(self.jobs)) if self.jobs else "")
         tell(await outside_changes(self.files, seen, self.gate.may_show))

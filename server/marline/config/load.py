@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -28,7 +28,14 @@ _VARIABLES = (
     "max_rounds",
     "max_cost_usd",
     "memory",
+    "sandbox",
+    "sandbox_folders",
+    "sandbox_network",
 )
+_LISTS: dict[str, Callable[[str], Any]] = {
+    "fallback_models": lambda value: value.replace(",", " ").split(),
+    "sandbox_folders": lambda value: list(filter(None, value.split(os.pathsep))),
+}
 
 
 class Loaded(NamedTuple):
@@ -49,7 +56,7 @@ def load_settings(project: Path | None, flags: Mapping[str, Any] | None = None) 
         merged = _merge(merged, layer)
     for key in _VARIABLES:
         if value := os.environ.get(variable := f"MARLINE_{key.upper()}", "").strip():
-            merged[key] = value.replace(",", " ").split() if key == "fallback_models" else value
+            merged[key] = _LISTS.get(key, str)(value)
             _validate({key: merged[key]}, variable)
     given = {key: value for key, value in (flags or {}).items() if value is not None}
     return Loaded(checked_settings(_merge(merged, given)), warnings)
@@ -116,6 +123,8 @@ def _explain(problem: str) -> str:
         return f"`{unknown[1]}` is not a setting{f' of [{place}]' if place else ''}; {fix}"
     if place == "mode":
         return f"`mode` must be one of {', '.join(Mode)}."
+    if place == "sandbox":
+        return "`sandbox` must be one of auto, required, off."
     if place.endswith("reasoning_effort"):
         return f"`{place}` must be one of {', '.join(get_args(Effort))}."
     if place.endswith(".wire"):

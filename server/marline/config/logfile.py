@@ -8,6 +8,13 @@ from . import paths
 _MAX_BYTES = 2 * 2**20
 
 
+class _Masking(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        from marline.domain.secrets import mask_everywhere
+
+        return mask_everywhere(super().format(record))
+
+
 def start_logging() -> None:
     file = paths.log_file()
     handler: logging.Handler = logging.NullHandler()
@@ -16,7 +23,7 @@ def start_logging() -> None:
             file.replace(file.with_suffix(".log.1"))
         paths.create_private(file)
         handler = logging.FileHandler(file, encoding="utf-8", errors="backslashreplace")
-    handler.setFormatter(logging.Formatter("%(asctime)s %(process)d %(levelname)s %(message)s"))
+    handler.setFormatter(_Masking("%(asctime)s %(process)d %(levelname)s %(message)s"))
     logging.raiseExceptions = False  # a full disk must not print tracebacks
     logging.getLogger().addHandler(handler)
     for name in ("marline", "marline_protocol"):

@@ -52,7 +52,7 @@ def parse_servers(given: Mapping[str, Any], warn: Callable[[str], None]) -> dict
 
 
 def _of_project(project: Path, warn: Callable[[str], None]) -> dict[str, McpServer]:
-    if not os.path.exists(file := project / paths.MCP_FILE):
+    if not os.path.isfile(file := project / paths.MCP_FILE):
         return {}
     if not trust.is_trusted(project):
         warn(f"Ignored {file}: run `marline trust` in that project first.")

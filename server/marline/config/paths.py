@@ -42,7 +42,7 @@ def project_root(cwd: Path) -> Path:
     for folder in (cwd, *cwd.parents):
         if folder == home:
             break
-        if os.path.exists(folder / ".git") or os.path.isdir(folder / PROJECT_FOLDER):
+        if os.path.exists(folder / ".git") or _has_settings(folder):
             return folder
     return cwd
 
@@ -53,6 +53,14 @@ def create_private(file: Path) -> None:
     # Closing any descriptor of an existing file would drop this process's locks on it.
     if not file.exists():
         file.touch(mode=0o600)
+
+
+def _has_settings(folder: Path) -> bool:
+    """An empty folder does not count, since the sandbox puts one there while a command runs."""
+    try:
+        return bool(os.listdir(folder / PROJECT_FOLDER))
+    except OSError:
+        return False
 
 
 def _folder(platform_default: str) -> Path:

@@ -36,6 +36,8 @@ def _harmless(key: str, value: Any, user_layer: dict[str, Any]) -> bool:
     match key:
         case "context_window" | "max_rounds" | "reasoning_effort":
             return True
+        case "sandbox":
+            return bool(value == "required")
         case "memory":
             return value is False
         case "max_cost_usd":

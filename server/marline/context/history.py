@@ -1,5 +1,7 @@
 """One agent's conversation as the model sees it, which is a function of the log."""
 
+from collections.abc import Callable
+
 from msgspec import structs
 
 from marline.domain.entries import Compaction, Entry, Log, Plan, PlanStep, Remark, Retraction
@@ -7,6 +9,7 @@ from marline.domain.messages import (
     Message,
     Note,
     Reply,
+    Resource,
     ToolCall,
     ToolResult,
     UserMessage,
@@ -22,6 +25,7 @@ class History:
     def __init__(self, log: Log, agent: str | None = None) -> None:
         self.log = log
         self.agent = agent
+        self.mask: Callable[[str], str] = str
         self.messages: list[Message] = []  # what is sent
         self.epoch = 0  # changes whenever `messages` does more than grow
         self.live: dict[str, Message] = {}  # the messages in context, before any shortening
@@ -40,12 +44,13 @@ class History:
         return self.compaction.summary if self.compaction else None
 
     def add(self, entry: Entry) -> None:
+        entry = self._masked(entry)
         self.log.append(self.agent, entry)
         self.apply(entry)
 
     def tell(self, topic: str, text: str) -> None:
         """Say something that holds from now on, unless it has been said."""
-        if self.told.get(topic) != text:
+        if (told := self.told.get(topic)) != text and told != self.mask(text):
             self.add(Remark(self.messages[-1].id, text, topic))
 
     def open_calls(self) -> list[ToolCall]:
@@ -96,6 +101,20 @@ class History:
             if standing or remark.topic is None:
                 message = _with_note(message, Note(remark.text))
         return message
+
+    def _masked(self, entry: Entry) -> Entry:
+        """Files also reach the model in notes and attachments. What the user types stays."""
+        if isinstance(entry, Remark):
+            return structs.replace(entry, text=self.mask(entry.text))
+        if not isinstance(entry, UserMessage):
+            return entry
+        parts = tuple(
+            structs.replace(p, text=self.mask(p.text))
+            if isinstance(p, Note | Resource) and p.text
+            else p
+            for p in entry.parts
+        )
+        return entry if parts == entry.parts else structs.replace(entry, parts=parts)
 
     def _add_result(self, result: ToolResult) -> None:
         """Results are logged as they finish, and sent in the order of their calls."""

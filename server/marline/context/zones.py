@@ -63,6 +63,7 @@ class Zones:
     conditional: Sequence[Conditional] = ()
     catalog: Catalog | None = None
     warn: Callable[[str], None] = lambda _: None
+    mask: Callable[[str], str] = str
 
     def assemble(self, compact: bool, window: int, counter: Counter) -> Prefix:
         static = self.static(compact)
@@ -86,9 +87,13 @@ class Zones:
         whole = {part.name: text for part in self.conditional if (text := part.text(compact))}
         texts = []
         for part in (part for part in self.conditional if part.name in whole):
-            texts.append(text := counter.clip(whole[part.name], most := share(part.budget, window)))
+            texts.append(
+                text := counter.clip(
+                    uncut := self.mask(whole[part.name]), most := share(part.budget, window)
+                )
+            )
             sizes[part.name] = counter.text(text)
-            if text != whole[part.name]:
+            if text != uncut:
                 self.warn(f"The {part.name} part of the prompt was cut to its {most:,} tokens.")
         system = [SystemBlock(prompt, ends_cached_prefix=True)] if prompt else []
         system += [SystemBlock(text, n == len(texts)) for n, text in enumerate(texts, 1)]

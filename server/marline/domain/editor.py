@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from .tools import Invocation
 
+Status = int | str | None  # an exit code or a signal's name; None if it ran out of time
+
 
 class Command(Struct, frozen=True):
     argv: tuple[str, ...]
@@ -19,7 +21,7 @@ class Command(Struct, frozen=True):
 
 class Exit(Struct, frozen=True):
     output: str
-    status: int | str | None  # an exit code or a signal's name; None if it ran out of time
+    status: Status
 
 
 class RunCommand(Protocol):

@@ -1,9 +1,9 @@
 """The session log. What the model sees, and what a client is replayed, are functions of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, Protocol
 
-from .messages import Message, Stored
+from .messages import Message, Stored, UserMessage
 from .permissions import Mode
 
 StopReason = Literal["end_turn", "max_tokens", "max_turn_requests", "refusal", "cancelled", "error"]
@@ -98,6 +98,11 @@ Entry = (
 class Record(NamedTuple):
     agent: str | None  # None is the main agent
     entry: Entry
+
+
+def prompts_in(records: Iterable[Record]) -> list[UserMessage]:
+    entries = (entry for agent, entry in records if agent is None)
+    return [entry for entry in entries if isinstance(entry, UserMessage) and entry.is_prompt]
 
 
 class Log(Protocol):

@@ -35,6 +35,7 @@ class Write(Struct, frozen=True):
 
 class Run(Struct, frozen=True):
     command: str
+    outside_sandbox: bool = False
 
 
 class Use(Struct, frozen=True):
@@ -44,7 +45,11 @@ class Use(Struct, frozen=True):
     only_reads: bool
 
 
-Need = Read | Write | Run | Use
+class Fetch(Struct, frozen=True):
+    host: str
+
+
+Need = Read | Write | Run | Use | Fetch
 
 
 class Option(Struct, frozen=True):

@@ -1,5 +1,6 @@
 """Text that is safe to store and send, and short enough."""
 
+import contextlib
 import json
 import re
 from collections.abc import Iterable
@@ -40,6 +41,14 @@ def from_json(text: str | bytes) -> Any:
 
 def _refuse_constant(name: str) -> None:
     raise ValueError(f"{name} is not a JSON value")
+
+
+def json_in(answer: str) -> str:
+    """A model that nothing constrains may put a fence or a sentence around it."""
+    if start := re.match(r"(?s)\s*(?=[{\[])|.*?```(?:json)?\s*(?=[{\[])|[^\"].*?(?=\{)", answer):
+        with contextlib.suppress(ValueError, RecursionError):
+            return answer[start.end() : json.JSONDecoder().raw_decode(answer, start.end())[1]]
+    return answer
 
 
 def masked(text: str, secrets: Iterable[str]) -> str:

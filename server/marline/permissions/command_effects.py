@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from marline.workspace.roots import resolve
+from marline.workspace.sandbox.session import Sandbox
 
 from .read_only import Reach, read_only_reach
 from .searches import SEARCHERS, files_searched, files_shown_by_git, read_search
@@ -29,6 +30,7 @@ _MAX_TREE_FILES = 50_000
 
 @dataclass
 class Effects:
+    sandbox: Sandbox | None  # that it would run in
     commands: list[tuple[list[str], bool]] = field(default_factory=list)  # argv, and if read-only
     paths: list[tuple[Access, Path]] = field(default_factory=list)
     shown: list[str] = field(default_factory=list)  # files that a recursive read would show
@@ -37,9 +39,9 @@ class Effects:
     hides_programs: bool = False
 
 
-def effects_of(line: str, cwd: Path) -> Effects | None:
+def effects_of(line: str, cwd: Path, sandbox: Sandbox | None) -> Effects | None:
     """None if the line cannot be parsed."""
-    effects = Effects()
+    effects = Effects(sandbox)
     return effects if _add_line(line, cwd, effects) else None
 
 
@@ -124,7 +126,7 @@ def _add_paths(argv: list[str], reach: Reach | None, folder: Path, effects: Effe
             ("read", folder / n) for n in names if is_secret_name(os.path.basename(n))
         ]
     if reach is Reach.GIT_CONTENT:
-        shown = files_shown_by_git(argv, folder)
+        shown = files_shown_by_git(argv, folder, effects.sandbox)
         effects.incomplete |= shown is None
         effects.shown += shown or ()
     elif reach in (Reach.TREE, Reach.UNIGNORED_TREE):

@@ -12,10 +12,11 @@ from marline.config import paths
 from marline.config.settings import PermissionSettings
 from marline.domain.errors import ToolError
 from marline.domain.messages import FileChange
-from marline.domain.permissions import Ask, Mode, Need, Option, Question, Read, Use, Write
+from marline.domain.permissions import Ask, Fetch, Mode, Need, Option, Question, Read, Use, Write
 from marline.domain.text import fenced, to_json
 from marline.store.rules import RuleStore
 from marline.workspace.roots import Roots, resolve
+from marline.workspace.sandbox.session import Sandbox
 
 from .policy import Objection, Policy
 from .rules import parse_rule
@@ -23,6 +24,7 @@ from .rules import parse_rule
 Preview = Callable[[], Awaitable[tuple[FileChange, ...]]]
 
 _ONCE = Option("allow_once", "Allow once", "allow_once")
+_FOR_SESSION = Option("allow_once", "Allow this host in this session", "allow_once")
 _REJECT = Option("reject_once", "Reject", "reject_once")
 _MAX_REASONS = 4
 
@@ -35,6 +37,8 @@ class Gate:
     configured: PermissionSettings
     stored: RuleStore
     ask_user: Ask | None
+    sandbox: Sandbox
+    _for_session: list[str] = field(default_factory=list)  # rules that are not stored
     _asking: anyio.Lock = field(default_factory=lambda: anyio.Lock(fast_acquire=True))
     _own_folders: tuple[Path, ...] = field(
         default_factory=lambda: (paths.config_folder(), paths.data_folder())
@@ -44,6 +48,9 @@ class Gate:
         """The policy as of now. Another daemon may have changed the rules."""
         stored = self.stored.all()
         allow = [*self.configured.allow, *(rule for effect, rule in stored if effect == "allow")]
+        allow += self._for_session
+        setting = self.sandbox.setting
+        is_sandboxed = setting == "required" or (setting == "auto" and self.mode is Mode.AUTO)
         deny = [*self.configured.deny, *(rule for effect, rule in stored if effect == "deny")]
         return Policy(
             Mode.PLAN if read_only else self.mode,
@@ -52,6 +59,7 @@ class Gate:
             tuple(map(parse_rule, allow)),
             tuple(map(parse_rule, deny)),
             self._own_folders,
+            self.sandbox if is_sandboxed else None,
         )
 
     def may_show(self, file: Path) -> bool:
@@ -76,7 +84,9 @@ class Gate:
                 targets = _targets(needs)
                 if not any(objection.about_reading for objection in objections):
                     question = structs.replace(question, changes=await preview())
-                if any(isinstance(need, Use) for need in needs):  # which no headline shows whole
+                if any(
+                    isinstance(need, Use | Fetch) for need in needs
+                ):  # which no headline shows whole
                     arguments = fenced(to_json(question.input).decode(), "json")
                     question = structs.replace(question, detail=f"{arguments}\n")
                 await self._settle(objections, question)
@@ -96,7 +106,8 @@ class Gate:
                 "to ask (see --mode).\nDo not try to get around this; say what you need."
             )
         rules = list(dict.fromkeys(objection.rule for objection in objections))
-        options = [_ONCE, _REJECT]
+        hosts = [str(rule) for rule in rules if rule and rule.action == "fetch"]
+        options = [_FOR_SESSION if hosts else _ONCE, _REJECT]
         if all(rules) and len(rules) <= _MAX_REASONS:
             label = f"Always allow {', '.join(map(str, rules))} in this project"
             options.insert(1, Option("allow_always", label, "allow_always"))
@@ -113,6 +124,8 @@ class Gate:
         if answer.kind == "allow_always":
             for rule in rules:
                 self.stored.add("allow", str(rule))
+        else:
+            self._for_session += hosts
 
 
 async def _objections(needs: list[Need], policy: Policy) -> list[Objection]:

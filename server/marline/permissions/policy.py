@@ -1,13 +1,15 @@
 """Whether a tool call may go ahead, must ask, or is refused, under a mode and a set of rules."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from marline.domain.permissions import Mode, Need, Read, Run, Use, Write
+from marline.domain.permissions import Fetch, Mode, Need, Read, Run, Use, Write
 from marline.workspace.roots import Roots, resolve
+from marline.workspace.sandbox.session import Sandbox
 
 from .rules import Rule, rule_for_command, rule_for_path
 from .sensitive import is_protected, is_secret, is_secret_name
@@ -34,6 +36,7 @@ class Policy:
     allow: tuple[Rule, ...] = ()
     deny: tuple[Rule, ...] = ()
     own_folders: tuple[Path, ...] = ()  # marline's settings and data
+    sandbox: Sandbox | None = None  # where commands are to run in it
 
     def objections(self, needs: Iterable[Need]) -> list[Objection]:
         """None means go ahead. For a command this reads the disk, and may take a while."""
@@ -57,6 +60,22 @@ class Policy:
         """Whether the text of a file that came with a prompt may reach the model."""
         return not any(self._to_path("read", file, outside_is_fine=True))
 
+    def bars_address(self, text: str) -> str | None:
+        """Why nothing may be fetched from this IP address, if so."""
+        from ipaddress import ip_address
+
+        from .hosts import is_public, names_address
+
+        def naming(rules: tuple[Rule, ...]) -> Rule | None:
+            fetching = (rule for rule in rules if rule.action == "fetch")
+            return next((r for r in fetching if names_address(r.pattern, ip_address(text))), None)
+
+        if rule := naming(self.deny):
+            return f"the user's rule denies {rule}"
+        if is_public(ip_address(text)) or naming(self.allow):
+            return None
+        return f"{text} is a private address, and there is no rule fetch({text})"
+
     def _to_need(self, need: Need) -> Iterator[Objection]:
         match need:
             case Read(path):
@@ -66,12 +85,31 @@ class Policy:
                 yield from self._to_contents(path)
                 if self.mode is Mode.ASK and not self._allows("edit", resolve(path)):
                     yield Objection("ask", "it changes a file", Rule("edit", "**"))
-            case Run(line):
+            case Run(line, outside_sandbox):
                 from .command_effects import effects_of
 
-                yield from self._to_command(effects_of(line, self.roots.cwd))
+                yield from self._to_command(effects_of(line, self.roots.cwd, self.sandbox))
+                if outside_sandbox and self.sandbox:
+                    yield Objection("ask", "it would run outside the sandbox, with all your rights")
+            case Fetch(host):
+                yield from self._to_host(host)
             case Use():
                 yield from self._to_use(need)
+
+    def _to_host(self, host: str) -> Iterator[Objection]:
+        """A private address is never asked about, so only a rule that the user wrote opens one."""
+        from .hosts import is_public, literal_address
+
+        address = literal_address(host)
+        if rule := next((rule for rule in self.deny if rule.matches_name("fetch", host)), None):
+            yield Objection("deny", f"the user's rule denies {rule}")
+        elif address and (why := self.bars_address(str(address))):
+            yield Objection("deny", why)
+        elif address and not is_public(address):
+            return
+        elif not any(rule.matches_name("fetch", host) for rule in self.allow):
+            rule = Rule("fetch", host) if re.fullmatch(r"[\w.:-]+", host) else None
+            yield Objection("ask", f"it contacts `{host}`", rule)
 
     def _to_use(self, use: Use) -> Iterator[Objection]:
         """A server's word that a tool only reads admits it to plan mode, and saves no question."""

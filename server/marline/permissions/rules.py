@@ -50,7 +50,7 @@ _GIT_LOSES_NOTHING = {"add", "commit", "fetch", "pull", "merge", "cherry-pick"}
 
 @dataclass(frozen=True)
 class Rule:
-    action: str  # shell, read, edit or mcp
+    action: str  # shell, read, edit, mcp or fetch
     pattern: str
 
     def __str__(self) -> str:
@@ -110,15 +110,18 @@ class Rule:
 
 
 def parse_rule(text: str) -> Rule:
-    found = re.fullmatch(r"(?s)(shell|read|edit|mcp)\(\s*(\S.*?)\s*\)", text.strip())
+    found = re.fullmatch(r"(?s)(shell|read|edit|mcp|fetch)\(\s*(\S.*?)\s*\)", text.strip())
     try:
         if found and (found[1] != "shell" or shlex.split(found[2])):
-            return Rule(found[1], found[2])
+            if found[1] != "fetch":
+                return Rule(found[1], found[2])
+            if re.fullmatch(r"[\w.*-]+|[0-9a-fA-F:.]+(/\d+)?", found[2]):  # with no scheme or port
+                return Rule(found[1], found[2].lower())
     except ValueError:
         pass
     raise ConfigError(
         f"{text!r} is no permission rule; write one like shell(pytest *), read(.env), "
-        "edit(docs/**) or mcp(github__*)."
+        "edit(docs/**), fetch(*.python.org) or mcp(github__*)."
     )
 
 

@@ -4,12 +4,15 @@ import os
 import re
 import subprocess
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from marline.workspace.globs import alternatives
+from marline.workspace.programs import find_program
 from marline.workspace.roots import resolve
+from marline.workspace.sandbox.session import Sandbox
 from marline.workspace.walk import repository_root, walk_files
 
 SEARCHERS = {"grep": "efmABCdD", "egrep": "efmABCdD", "fgrep": "efmABCdD", "rg": "efmABCdEgjMrtT"}
@@ -85,7 +88,7 @@ def _any_of(globs: Iterable[str]) -> Callable[[str], bool]:
     return lambda name: any(fnmatchcase(name, pattern.replace("[^", "[!")) for pattern in names)
 
 
-def files_shown_by_git(argv: list[str], folder: Path) -> list[str] | None:
+def files_shown_by_git(argv: list[str], folder: Path, sandbox: Sandbox | None) -> list[str] | None:
     """Ask git itself, with the same read-only command cut down to names. None if it cannot say."""
     subcommand, *rest = (word for word in argv[1:] if not _DECORATES.fullmatch(word))
     if subcommand == "grep":
@@ -94,15 +97,19 @@ def files_shown_by_git(argv: list[str], folder: Path) -> list[str] | None:
         listing = [subcommand, "-z", "--name-only", "--format=", *rest]
     else:
         listing = ["diff", "-z", "--name-only", "HEAD"]
+    if not (git := find_program("git")):
+        return []
+    asking = [git, "-C", str(folder), "-c", "core.fsmonitor=false", "--no-optional-locks", *listing]
     try:
-        names = subprocess.run(
-            ["git", "-c", "core.fsmonitor=false", "--no-optional-locks", *listing],
-            cwd=folder,
-            env={name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ},
-            input=b"",
-            capture_output=True,
-            timeout=_GIT_SECONDS,
-        ).stdout
+        # A sandboxed command may have made a repository whose settings name a program.
+        with sandbox.confined(asking) if sandbox else nullcontext(asking) as command:
+            names = subprocess.run(
+                command,
+                env={name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ},
+                input=b"",
+                capture_output=True,
+                timeout=_GIT_SECONDS,
+            ).stdout
     except subprocess.TimeoutExpired:
         return None
     except OSError:

@@ -120,18 +120,26 @@ def configured_providers(settings: Settings) -> list[str]:
 
 
 def key_hider(settings: Settings) -> Callable[[str], str]:
-    return lambda text: masked(text, _known_keys(settings))
+    return lambda text: masked(text, known_keys(settings))
 
 
-def _known_keys(settings: Settings) -> set[str]:
+def known_keys(settings: Settings) -> set[str]:
     keys = {os.environ.get(name) for name in _usual_variables(settings)}
     keys |= {own.api_key for own in settings.providers.values()}
+    tables = [p.headers for p in settings.providers.values()]
+    tables += (table for s in settings.mcp_servers.values() for table in (s.headers, s.env))
+    keys |= {
+        value.removeprefix("Bearer ")
+        for table in tables
+        for name, value in table.items()
+        if re.search("(?i)auth|key|token|secret|password", name) and "${" not in value
+    }
     return {key.strip() for key in keys if key} | keys_in_use()
 
 
 def key_variables(settings: Settings) -> set[str]:
     """The variables that hold a provider's key, under its usual name or any other."""
-    keys = {key for key in _known_keys(settings) if len(key) >= 16}
+    keys = {key for key in known_keys(settings) if len(key) >= 16}
     return _usual_variables(settings) | {
         n for n, value in os.environ.items() if value.strip() in keys
     }

@@ -3,13 +3,14 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 
 from marline.domain.entries import Choice, Entry, Record, Redo, Rewind
-from marline.domain.errors import SessionNotFound
+from marline.domain.errors import ConfigError, SessionNotFound
 from marline.domain.messages import UserMessage
 from marline.domain.text import to_json, well_formed
 
@@ -67,6 +68,24 @@ class SessionStore:
 
     def read(self, session_id: str, undone_too: bool = False) -> Iterator[Record]:
         return _read(self._database, self.info(session_id).id, undone_too)
+
+    def fork(self, session_id: str, before: str | None = None) -> str:
+        """A new session with the conversation up to that prompt, or with all of it. It blocks."""
+        source, kept = self.info(session_id), []
+        for record in self.read(session_id):
+            if isinstance(record.entry, UserMessage) and record.entry.id == before:
+                break
+            if not isinstance(record.entry, Rewind | Redo):
+                kept.append(record)
+        else:
+            if before is not None:
+                raise ConfigError(f"Session {session_id} has no prompt {before[:100]!r}.")
+        with closing(self.take(self.create(Path(source.cwd)))) as log:
+            for record in kept:
+                log.append(*record)
+        # Only now is it listed, so that a copy that was cut short never is.
+        self.set_title(log.session_id, f"{source.title or 'A session'} (fork)")
+        return log.session_id
 
     def take(self, session_id: str) -> "SessionLog":
         """Become the session's one writer."""

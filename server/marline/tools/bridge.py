@@ -15,10 +15,11 @@ from marline.context.context import Context
 from marline.context.counting import PER_IMAGE, chars_that_fit
 from marline.context.shortening import recall_hint
 from marline.domain.errors import MarlineError, ToolError
-from marline.domain.events import Emit, ToolCallInput, ToolCallRunning
+from marline.domain.events import Emit, Event, ToolCallInput, ToolCallOutput, ToolCallRunning
 from marline.domain.hook_chain import HookChain
 from marline.domain.messages import Headline, ToolCall, ToolResult
 from marline.domain.permissions import Question
+from marline.domain.secrets import Secrets
 from marline.domain.text import head_and_tail, one_line, well_formed
 from marline.domain.tools import Invocation, Output, Tool
 from marline.permissions.gate import Gate
@@ -26,6 +27,7 @@ from marline.permissions.gate import Gate
 Finish = Callable[[ToolResult], Awaitable[None]]
 
 _MAX_IMAGES = 8
+_QUICK_CHARS = 200_000
 _GAP_CHARS = 100
 _FOOTER_CHARS = 200
 
@@ -40,6 +42,7 @@ class ToolBridge:
     limits: Limits
     emit: Emit
     hooks: HookChain
+    secrets: Secrets
     read_only: bool = False
     on_failure: Callable[[ToolError], None] = lambda _: None
 
@@ -102,8 +105,34 @@ class ToolBridge:
         result = ToolResult(
             call.id, output.text, output.is_error, output.changes, images=output.images
         )
-        result = await self.hooks.tool_result(call, result)
+        masked = await self._masked(result)
+        if (result := await self.hooks.tool_result(call, masked)) is not masked:
+            result = await self._masked(result)
         return structs.replace(result, text=result.text + remark) if remark else result
+
+    async def _masked(self, result: ToolResult) -> ToolResult:
+        """The changes too, since the log keeps them. Checkpoints have the real bytes."""
+        mask = self.secrets.mask
+
+        def masked() -> ToolResult:
+            changes = tuple(
+                structs.replace(
+                    c, old_text=c.old_text and mask(c.old_text), new_text=mask(c.new_text)
+                )
+                for c in result.changes
+            )
+            return structs.replace(result, text=mask(result.text), changes=changes)
+
+        if len(result.text) < _QUICK_CHARS:
+            return masked()
+        with anyio.CancelScope(shield=True):  # the call has run, and must get its result
+            result = await anyio.to_thread.run_sync(masked)
+        return result
+
+    async def _emit_masked(self, event: Event) -> None:
+        if isinstance(event, ToolCallOutput):
+            event.text = self.secrets.mask(event.text)
+        await self.emit(event)
 
     def _tool_for(self, call: ToolCall) -> Tool[Any]:
         if (tool := self.tools.get(call.name)) is None:
@@ -123,7 +152,7 @@ class ToolBridge:
             )
         await self.emit(ToolCallRunning(call.id))
         await anyio.lowlevel.checkpoint_if_cancelled()
-        return await tool.run(arguments, Invocation(call.id, self.emit, self._room_for))
+        return await tool.run(arguments, Invocation(call.id, self._emit_masked, self._room_for))
 
     def _room_for(self, text: str) -> int:
         return self._fitting(len(text), lambda chars: text[:chars], _FOOTER_CHARS)

@@ -103,7 +103,7 @@ class WriteFile(_Editing[WriteArguments]):
             self.seen.base(path),
             self.roots.short(path),
         )
-        content = arguments.content
+        content = self.secrets.unmask(arguments.content, before.text if before else "")
         size = f"({len(lines_of(content))} lines)"
         if before is None:
             if base is not None:
@@ -165,7 +165,8 @@ class EditFile(_Editing[EditArguments]):
         except ToolError:  # the model may be quoting the newer text
             text, report = await self._replaced(path, before.text, arguments, is_stale=True)
             return Draft(before, text, report + _MERGED)
-        if not arguments.replace_all and has_same_lines(base, before.text, arguments.old_text):
+        old_text = self.secrets.unmask(arguments.old_text, base)
+        if not arguments.replace_all and has_same_lines(base, before.text, old_text):
             text, report = await self._replaced(path, before.text, arguments)
             return Draft(before, text, report + _MERGED, own)
         merged = await anyio.to_thread.run_sync(
@@ -181,7 +182,8 @@ class EditFile(_Editing[EditArguments]):
     async def _replaced(
         self, path: Path, text: str, arguments: EditArguments, is_stale: bool = False
     ) -> tuple[str, str]:
-        change = arguments.old_text, arguments.new_text, arguments.replace_all
+        old, new = (self.secrets.unmask(t, text) for t in (arguments.old_text, arguments.new_text))
+        change = old, new, arguments.replace_all
         try:
             text, count, line = await anyio.to_thread.run_sync(
                 replace, text, *change, abandon_on_cancel=True

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from marline.config.settings import Limits
 from marline.domain.messages import Headline
+from marline.domain.secrets import Secrets
 from marline.domain.text import one_line
 from marline.domain.tools import Invocation
 from marline.permissions.policy import Policy
@@ -27,6 +28,7 @@ class Reach(NamedTuple):
     tracker: Tracker
     policy: Callable[..., Policy]
     limits: Limits
+    secrets: Secrets
 
     @contextlib.asynccontextmanager
     async def running(self, invocation: Invocation, only_reads: bool) -> AsyncIterator[list[Path]]:
@@ -40,7 +42,7 @@ class Reach(NamedTuple):
 
 class PathTool(BuiltIn[A]):
     def __init__(self, reach: Reach) -> None:
-        self.files, self.seen, self.tracker, self.policy, self.limits = reach
+        self.files, self.seen, self.tracker, self.policy, self.limits, self.secrets = reach
         self.roots = reach.files.roots
 
     def may_show(self, path: Path) -> bool:

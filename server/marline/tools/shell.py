@@ -1,26 +1,36 @@
 """`shell`."""
 
+import contextlib
+import math
 from collections.abc import Iterable
 from typing import Annotated, Any
 
 import anyio.to_thread
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from marline.domain.editor import Command, RunCommand
 from marline.domain.errors import ToolError
+from marline.domain.events import Notice
 from marline.domain.messages import Headline
 from marline.domain.permissions import Need, Run
 from marline.domain.text import one_line
 from marline.domain.tools import Invocation, Output, given_text
+from marline.workspace.jobs import Jobs
 from marline.workspace.processes import shell_argv, unattended_env
 
 from .built_in import Arguments
+from .endings import SANDBOXED, ending, sandbox_hint
+from .jobs import report
 from .paths import PathTool, Reach
+
+_FIRST_OUTPUT_SECONDS = 0.5  # so that a job that cannot start says so at once
 
 
 class ShellArguments(Arguments):
     command: str
     timeout: Annotated[float, Meta(gt=0, description="Seconds, for a slow command")] | None = None
+    background: Annotated[bool, Meta(description="For a server or a long run; see job")] = False
+    outside_sandbox: Annotated[bool, Meta(description="Only after a sandbox blocked it")] = False
 
 
 class Shell(PathTool[ShellArguments]):
@@ -33,11 +43,15 @@ class Shell(PathTool[ShellArguments]):
     brief = "Run a shell command."
     arguments = ShellArguments
 
-    def __init__(self, reach: Reach, run: RunCommand, key_variables: Iterable[str]) -> None:
+    def __init__(
+        self, reach: Reach, run: RunCommand, key_variables: Iterable[str], jobs: Jobs | None
+    ) -> None:
         super().__init__(reach)
         self._reach = reach
         self._run = run
+        self._jobs = jobs
         self._env = unattended_env(key_variables)
+        self._has_explained_sandbox = False
 
     def headline(self, given: dict[str, Any]) -> Headline:
         return Headline(one_line(given_text(given, "command"), 200) or "Run a command", "execute")
@@ -45,27 +59,72 @@ class Shell(PathTool[ShellArguments]):
     def needs(self, arguments: ShellArguments) -> list[Need]:
         if not arguments.command.strip() or "\0" in arguments.command:
             raise ToolError("The command is empty or holds a NUL character.")
-        return [Run(arguments.command)]
+        if self.secrets.has_mask(arguments.command):
+            raise ToolError(
+                "A command cannot use a masked secret. Only edit_file and write_file can."
+            )
+        if arguments.background and not self._jobs:
+            raise ToolError("There are no background jobs here. Leave out background.")
+        return [Run(arguments.command, arguments.outside_sandbox)]
 
     async def run(self, arguments: ShellArguments, invocation: Invocation) -> Output:
-        seconds = arguments.timeout or self.limits.command_seconds
-        argv, most = shell_argv(arguments.command), self.limits.kept_result_bytes
+        is_sandboxed = not arguments.outside_sandbox and await self._has_sandbox(invocation)
         is_harmless = await anyio.to_thread.run_sync(
             self.policy().only_reads, arguments.command, abandon_on_cancel=True
         )
+        seconds = arguments.timeout or (
+            math.inf if arguments.background else self.limits.command_seconds
+        )
+        argv, most = shell_argv(arguments.command), self.limits.kept_result_bytes
+        command = Command(argv, self.roots.cwd, self._env, seconds, most)
         async with self._reach.running(invocation, is_harmless) as unsaved:
-            done = await self._run(
-                Command(argv, self.roots.cwd, self._env, seconds, most), invocation
-            )
+            with contextlib.ExitStack() as held:
+                if is_sandboxed and (sandbox := self.policy().sandbox):
+                    argv = await anyio.to_thread.run_sync(
+                        held.enter_context, sandbox.confined(argv)
+                    )
+                    command = structs.replace(command, argv=argv)
+                if self._jobs and arguments.background:
+                    job = self._jobs.start(arguments.command, command, held.pop_all)
+                    job.is_sandboxed = is_sandboxed
+                    await job.wait(_FIRST_OUTPUT_SECONDS)
+                    output = report(job)
+                else:
+                    output = await self._in_foreground(command, invocation, is_sandboxed)
+        if not unsaved:
+            return output
+        text, _, last = output.text.rpartition("\n")
+        warning = (
+            "[The command saw the disk. These have unsaved changes in the editor, which it did "
+            f"not see: {self.roots.listed(unsaved)}]"
+        )
+        return structs.replace(output, text=f"{text}\n{warning}\n{last}".lstrip("\n"))
+
+    async def _has_sandbox(self, invocation: Invocation) -> bool:
+        if not (sandbox := self.policy().sandbox):
+            return False
+        if not (why := await anyio.to_thread.run_sync(sandbox.why_missing)):
+            return True
+        if sandbox.setting == "required":
+            raise ToolError(f"Not run: the settings require a sandbox, and there is none: {why}.")
+        if not sandbox.is_absence_told:
+            sandbox.is_absence_told = True
+            text = f"Commands run with your rights, since there is no sandbox: {why}."
+            await invocation.emit(Notice("warning", text))
+        return False
+
+    async def _in_foreground(
+        self, command: Command, invocation: Invocation, is_sandboxed: bool
+    ) -> Output:
+        done = await self._run(command, invocation)
+        hint = sandbox_hint(done.output) if is_sandboxed else ""
+        if is_sandboxed and done.status != 0 and not self._has_explained_sandbox:
+            hint, self._has_explained_sandbox = SANDBOXED, True  # some programs fail in silence
         if done.status is None:
-            ending = f"[Timed out after {seconds:g} s and was killed. Set timeout to wait longer.]"
-        elif isinstance(done.status, str):
-            ending = f"[Killed by {done.status}]"
-        else:
-            ending = f"[Exit code {done.status}]"
-        if unsaved:
-            ending = (
-                "[The command saw the disk. These have unsaved changes in the editor, which it did "
-                f"not see: {self.roots.listed(unsaved)}]\n{ending}"
+            last = (
+                f"Timed out after {command.seconds:g} s and was killed. Set timeout to wait longer."
             )
-        return Output(f"{done.output.rstrip()}\n{ending}".lstrip("\n"), is_error=done.status != 0)
+        else:
+            last = ending(done.status)
+        lines = filter(None, [done.output.rstrip(), hint, f"[{last}]"])
+        return Output("\n".join(lines).lstrip("\n"), is_error=done.status != 0)

@@ -2,19 +2,22 @@
 
 import codecs
 import contextlib
+import itertools
 import os
-import shutil
 import signal
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import anyio
 from anyio.abc import Process
 
-from marline.domain.editor import Command, Exit
+from marline.domain.background import task_group
+from marline.domain.editor import Command, Exit, Status
 from marline.domain.events import ToolCallOutput
 from marline.domain.tools import Invocation
+
+from .programs import find_program
 
 _REPORT_SECONDS = 0.1
 _REPORT_BYTES = 8192
@@ -34,7 +37,7 @@ _UNATTENDED = {
 # Its stdin is a pipe that only we hold. If we are killed, the pipe closes and the watcher ends the
 # command.
 _LIFELINE = """exec 3<&0 </dev/null
-(read _ <&3; pkill -9 -s 0; kill -9 0) >/dev/null 2>&1 &
+(read _ <&3; command -p pkill -9 -s 0; kill -9 0) >/dev/null 2>&1 &
 "$@" 3<&-
 status=$?
 kill -9 $! 2>/dev/null; wait $! 2>/dev/null
@@ -43,7 +46,7 @@ exit $status"""
 
 # The same for a program that needs its stdin. The pipe has a name, and is opened both ways for a
 # moment so that opening it cannot block.
-_TETHER = """exec 3<>"$0" 4<"$0" 3<&-; rm -r "${0%/*}"
+_TETHER = """exec 3<>"$0" 4<"$0" 3<&-; command -p rm -r "${0%/*}"
 (read _ <&4; kill -9 0) </dev/null >/dev/null 2>&1 &
 exec "$@" 4<&-"""
 
@@ -63,7 +66,7 @@ def tethered(argv: Sequence[str]) -> Iterator[Sequence[str]]:
 
 
 def shell_argv(line: str) -> tuple[str, ...]:
-    return (shutil.which("bash") or "/bin/sh", "-c", line)
+    return (find_program("bash") or "/bin/sh", "-c", line)
 
 
 def unattended_env(secret_variables: Iterable[str]) -> dict[str, str | None]:
@@ -73,6 +76,14 @@ def unattended_env(secret_variables: Iterable[str]) -> dict[str, str | None]:
 
 async def run_locally(command: Command, invocation: Invocation | None = None) -> Exit:
     output = _Output(command.max_bytes)
+    async with task_group() as beside:
+        beside.start_soon(_report, output, invocation)
+        status = await run_process(command, output.take)
+    await output.report(invocation)
+    return Exit(output.text(), status)
+
+
+async def run_process(command: Command, take: Callable[[bytes], None]) -> Status:
     reader, writer = os.pipe()
     try:
         os.set_blocking(reader, False)
@@ -81,23 +92,22 @@ async def run_locally(command: Command, invocation: Invocation | None = None) ->
         finally:
             os.close(writer)
         try:
-            async with anyio.create_task_group() as helpers:
-                helpers.start_soon(_collect, reader, output)
-                helpers.start_soon(_report, output, invocation)
+            async with task_group() as beside:
+                beside.start_soon(_collect, reader, take)
                 # Not the end of the output: a child in the background may hold the pipe for ever.
                 with anyio.move_on_after(command.seconds):
                     await process.wait()
-                helpers.cancel_scope.cancel()
             code = process.returncode
         finally:
             await _end_all(process)
-        for _ in range(_MAX_LEFTOVER_READS):
-            if not output.read(reader):
-                break
+        with contextlib.suppress(BlockingIOError):
+            for data in itertools.islice(
+                iter(lambda: os.read(reader, _READ_BYTES), b""), _MAX_LEFTOVER_READS
+            ):
+                take(data)
     finally:
         os.close(reader)
-    await output.report(invocation)
-    return Exit(output.text(), code if code is None or code >= 0 else f"signal {-code}")
+    return code if code is None or code >= 0 else f"signal {-code}"
 
 
 async def _spawn(command: Command, output: int) -> Process:
@@ -127,10 +137,13 @@ async def _end_all(process: Process) -> None:
         await process.aclose()
 
 
-async def _collect(reader: int, output: "_Output") -> None:
-    while not output.ended:
+async def _collect(reader: int, take: Callable[[bytes], None]) -> None:
+    while True:
         await anyio.wait_readable(reader)
-        output.read(reader)
+        with contextlib.suppress(BlockingIOError):
+            if not (data := os.read(reader, _READ_BYTES)):
+                return
+            take(data)
 
 
 async def _report(output: "_Output", invocation: Invocation | None) -> None:
@@ -144,7 +157,6 @@ class _Output:
 
     def __init__(self, max_bytes: int) -> None:
         self._fresh = b""
-        self.ended = False
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._half = max_bytes // 2
         self._head = bytearray()
@@ -152,18 +164,12 @@ class _Output:
         self._tail_bytes = 0
         self._total = 0
 
-    def read(self, descriptor: int) -> bool:
-        try:
-            data = os.read(descriptor, _READ_BYTES)
-        except BlockingIOError:
-            return False
-        self.ended = not data
+    def take(self, data: bytes) -> None:
         self._total += len(data)
         self._fresh = (self._fresh + data)[-_REPORT_BYTES:]
         room = self._half - len(self._head)
         self._head += data[:room]
         self._add_to_tail(data[room:])
-        return bool(data)
 
     async def report(self, invocation: Invocation | None) -> None:
         fresh, self._fresh = self._fresh, b""

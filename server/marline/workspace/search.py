@@ -6,7 +6,6 @@ results are the same with and without it.
 
 import itertools
 import os
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +19,7 @@ from marline.domain.errors import ToolError
 from .disk import read_bytes
 from .encoding import decode
 from .lines import to_lf
+from .programs import find_program
 
 _BATCH = 1000
 _SECONDS_PER_FILE = 5
@@ -75,7 +75,7 @@ async def search(
 
 async def narrow(pattern: str, files: list[str]) -> set[str]:
     """The files that may match: all of them, if ripgrep is missing or cannot tell."""
-    ripgrep = shutil.which("rg")
+    ripgrep = find_program("rg")
     if not ripgrep or not files or _DIALECT.search(pattern) or "\0" in pattern:
         return set(files)
     flags = ["--no-config", "--files-with-matches", "--null", "--text", "--crlf"]

@@ -22,6 +22,7 @@ from marline.domain.errors import MarlineError
 from marline.domain.text import one_line
 from marline.store.checkpoints import FileState
 
+from .programs import find_program
 from .walk import is_ignored, repository_root, walk_files
 
 _SECONDS = 120
@@ -151,7 +152,7 @@ class Shadow:
             "GIT_INDEX_FILE": str(self._index),
             "GIT_CONFIG_NOSYSTEM": "1",
         }
-        if not (git := shutil.which("git")):
+        if not (git := find_program("git")):
             raise NoSnapshot("git is not installed")
         with anyio.move_on_after(_SECONDS):
             done = await anyio.run_process(

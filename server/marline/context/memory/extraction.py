@@ -8,7 +8,8 @@ import msgspec
 
 from marline.domain.chat import ChatRequest, SystemBlock
 from marline.domain.messages import Text, UserMessage
-from marline.domain.secrets import tokens_in
+from marline.domain.secrets import has_token
+from marline.domain.text import json_in
 from marline.store.memories import Memory
 
 _INSTRUCTIONS = """\
@@ -26,7 +27,7 @@ _STATED_SECRET = re.compile(
     r"(?i)\b(pass(word|wd|phrase|code)|pin|secret|token|(api|access|private)[ _-]?key)\b"
     r"([^.:=\n]{0,40}?( is |\s*[:=]\s*)| )[`'\"]?(?=[^\s.]*[\d!@#%^&*])(?!(?-i:[A-Z_]+\d*)\b)\S{6}"
     r"|\bpass(word|phrase)( for [^.]{1,40})?( is |\s*[:=]\s*)(?!in |stored|kept|set |read |not )"
-    r"|://[^\s/:@]+:[^\s/@]+@|\[key\]"
+    r"|://[^\s/:@]+:[^\s/@]+@|\[secret:"
 )
 
 
@@ -47,13 +48,12 @@ def request_for(words: str, known: Sequence[Memory]) -> ChatRequest:
 
 
 def lesson_in(answer: str) -> Lesson:
-    """Raises ValueError. Models put fences and remarks around their JSON."""
-    found = answer[answer.find("{") : answer.rfind("}") + 1]
+    """Raises ValueError."""
     try:
-        return msgspec.json.decode(found, type=Lesson, strict=False)
+        return msgspec.json.decode(json_in(answer), type=Lesson, strict=False)
     except msgspec.DecodeError as error:
         raise ValueError(f"its answer was not the JSON asked for ({error})") from None
 
 
 def holds_secret(text: str) -> bool:
-    return bool(tokens_in(text) or _STATED_SECRET.search(text))
+    return bool(has_token(text) or _STATED_SECRET.search(text))

@@ -52,7 +52,10 @@ def offer(client: Capabilities) -> agent.InitializeResponse:
             0, agent.AuthMethod("setup", "Choose a model", about, "terminal", ["--login"])
         )
     sessions: dict[str, agent.Gate] = {
-        **{name: {} for name in ("list", "resume", "close", "delete", "additionalDirectories")},
+        **{
+            name: {}
+            for name in ("list", "fork", "resume", "close", "delete", "additionalDirectories")
+        },
         "systemPrompt": {"mode": {"override": {}}},
     }
     offered: dict[str, Any] = {method.feature: True for method in extension.METHODS}

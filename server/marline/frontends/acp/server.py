@@ -76,6 +76,7 @@ class Server:
         self._on("session/new", agent.NewSessionRequest, self._new)
         self._on("session/load", agent.LoadSessionRequest, partial(self._load, replay=True))
         self._on("session/resume", agent.LoadSessionRequest, partial(self._load, replay=False))
+        self._on("session/fork", agent.ForkSessionRequest, self._fork)
         self._on("session/list", agent.ListSessionsRequest, self._list)
         self._on("session/close", agent.SessionRequest, self._close)
         self._on("session/delete", agent.SessionRequest, self._delete)
@@ -105,8 +106,11 @@ class Server:
             raise ConfigError(f"There is no way to sign in called {request.method_id!r}.")
         await self._app.usable_model(load_settings(None).settings)
 
-    async def _new(self, request: agent.NewSessionRequest) -> Answer:
-        session = await self._app.open(_opening(request), self._connect)
+    async def _fork(self, request: agent.ForkSessionRequest) -> Answer:
+        return await self._new(request, await self._app.fork(request.session_id, request.cursor_id))
+
+    async def _new(self, request: agent.NewSessionRequest, forked: str | None = None) -> Answer:
+        session = await self._app.open(_opening(request), self._connect, forked)
         response = self._describe(session)
         response.session_id = session.id
         return Answer(response, partial(self._greet, session))

@@ -1,8 +1,6 @@
 """An answer as a pydantic model."""
 
-import contextlib
 import json
-import re
 from dataclasses import replace
 from typing import TypeVar
 
@@ -12,6 +10,7 @@ from marline.agent.agent import Outcome
 from marline.domain.errors import ConfigError, PromptError
 from marline.domain.messages import Text, UserMessage
 from marline.domain.schemas import inlined
+from marline.domain.text import json_in
 from marline.tools.functions import faults_in
 
 from .recipe import Recipe
@@ -52,7 +51,7 @@ async def extracted(run: Run, prompt: UserMessage, kind: type[M], retries: int) 
         if outcome.stop_reason not in ("end_turn", "max_tokens"):
             return None
         try:
-            verdicts.append(kind.model_validate_json(_json_in(outcome.text)))
+            verdicts.append(kind.model_validate_json(json_in(outcome.text)))
         except pydantic.ValidationError as error:
             verdicts.append(error)
             again = f"That does not fit the schema: {faults_in(error)}. Answer again, in JSON only."
@@ -65,11 +64,3 @@ async def extracted(run: Run, prompt: UserMessage, kind: type[M], retries: int) 
         text = f"The model's answer is no valid {kind.__name__}: {faults_in(last)}.{cut}"
         raise PromptError(text, "invalid_output") from last
     return last
-
-
-def _json_in(answer: str) -> str:
-    """A model that nothing constrains may put a fence or a sentence around it."""
-    if start := re.match(r"(?s)\s*(?=[{\[])|.*?```(?:json)?\s*(?=[{\[])|[^\"].*?(?=\{)", answer):
-        with contextlib.suppress(ValueError, RecursionError):
-            return answer[start.end() : json.JSONDecoder().raw_decode(answer, start.end())[1]]
-    return answer

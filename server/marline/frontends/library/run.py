@@ -39,10 +39,11 @@ from marline.domain.messages import (
     new_id,
     part_text,
 )
+from marline.domain.secrets import Secrets
 from marline.domain.tools import Invocation, Output
 from marline.domain.usage import Totals
 from marline.permissions.gate import Gate
-from marline.providers.endpoint import key_hider
+from marline.providers.endpoint import key_hider, known_keys
 from marline.providers.registry import Models
 from marline.store.database import Database
 from marline.store.ledger import Ledger
@@ -51,6 +52,7 @@ from marline.tools.built_in import Arguments, BuiltIn
 from marline.workspace.files import Files
 from marline.workspace.live import Live
 from marline.workspace.roots import Roots
+from marline.workspace.sandbox.session import Sandbox
 from marline.workspace.seen import Seen
 
 from .conversation import messages_of
@@ -148,6 +150,7 @@ class Run:
         tools = [_Delegate(t, spawn) if isinstance(t, AgentTool) else t for t in recipe.tools]
         wiring = Wiring(
             *(settings, self._models, lambda _: Counter(), self.meter, self._emit, hooks),
+            Secrets(lambda: known_keys(settings)),
             None if recipe.workspace is None else self._workbench(recipe.workspace, settings),
             recipe.fallback_models,
             Extensions(_host_prompt(recipe), tools=tools, on_tool_error=self._tool_errors.append),
@@ -173,7 +176,15 @@ class Run:
         roots = Roots(path)
         project = project_root(roots.cwd)
         rules = RuleStore(self._database, project)
-        gate = Gate(roots, project, settings.mode, settings.permissions, rules, None)
+        gate = Gate(
+            roots,
+            project,
+            settings.mode,
+            settings.permissions,
+            rules,
+            None,
+            Sandbox(roots, project, settings),
+        )
         definitions = load_definitions(Sources(roots, project, gate.may_attach, log.warning))
         files = Files(roots, Editor(), Live(Background(None)), settings.limits.file_bytes)
         return Workbench(gate, files, definitions)

@@ -11,14 +11,12 @@ from marline.domain import events
 from marline.domain.events import Event
 from marline.domain.messages import new_id
 from marline.domain.permissions import Option, Question
-from marline.domain.text import head_and_tail, one_line
-from marline.workspace.diffs import shown_diff
-from marline.workspace.lines import terminated
+from marline.domain.text import one_line
 
+from ..question_text import question_text
 from .peer import Peer
 
 _CREATE_SECONDS = 2
-_QUESTION_CHARS = 1500
 
 
 class Progress:
@@ -63,15 +61,7 @@ class Progress:
                 )
 
     async def ask(self, question: Question) -> Option | None:
-        diffs = (
-            shown_diff(terminated(c.old_text or ""), terminated(c.new_text))
-            for c in question.changes
-        )
-        # A command is shown whole, since what is left out would be allowed unseen.
-        about = question.command or head_and_tail("\n".join(diffs), _QUESTION_CHARS)
-        text = "\n".join(
-            filter(None, [f"marline: {question.headline.title}?", about, question.detail])
-        )
+        text = question_text(question)
         actions = [types.MessageActionItem(option.label) for option in question.options]
         try:
             chosen = await self._peer.window_show_message_request_async(

@@ -1,9 +1,9 @@
 """`marline doctor`: check the installation. Its output is fit for a bug report."""
 
 import platform
-import shutil
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +20,9 @@ from marline.domain.errors import CompletionError, ConfigError, ErrorKind, Marli
 from marline.providers.endpoint import Endpoint, configured_providers, find_endpoint
 from marline.providers.presets import EMBEDDED
 from marline.providers.registry import chat_models
+from marline.workspace.programs import find_program
+from marline.workspace.roots import Roots
+from marline.workspace.sandbox.session import Sandbox
 
 from .printing import write
 
@@ -51,10 +54,11 @@ async def _examine() -> int:
                 check = partial(_check_provider, name, settings, listings)
                 status = max(status, await _check(f"provider {name}", check))
         status = max(status, await _check("store", lambda: _check_store(app)))
+        status = max(status, await _check_sandbox(settings))
     exact = any(map(has_ranks, ENCODINGS))
     notes = {
-        "shell": shutil.which("bash") or "bash is missing, so commands run in /bin/sh",
-        "ripgrep": shutil.which("rg") or "not on PATH, so grep is slower in large projects",
+        "shell": find_program("bash") or "bash is missing, so commands run in /bin/sh",
+        "ripgrep": find_program("rg") or "not on PATH, so grep is slower in large projects",
         "tokens": "counted" if exact else "estimated; `marline setup` fetches the tokenizer",
         "log": str(paths.log_file()),
     }
@@ -69,6 +73,21 @@ async def _check(name: str, check: Callable[[], Awaitable[str]]) -> int:
     except MarlineError as error:
         write(f"FAIL  {name}: {error}\n")
         return 2 if isinstance(error, ConfigError) else 1
+    return 0
+
+
+async def _check_sandbox(settings: Settings) -> int:
+    here = Path.cwd()
+    with closing(Sandbox(Roots(here), paths.project_root(here), settings)) as sandbox:
+        why = "it is turned off" if settings.sandbox == "off" else sandbox.why_missing()
+    if not why:
+        modes = "every" if settings.sandbox == "required" else "auto"
+        write(f"ok    sandbox: commands are confined in {modes} mode\n")
+    elif settings.sandbox == "required":
+        write(f"FAIL  sandbox: it is required, so no command will run: {why}\n")
+        return 1
+    else:
+        write(f"      sandbox: none, so commands run with your rights: {why}\n")
     return 0
 
 

@@ -1,8 +1,12 @@
 """The two outputs of `marline run` that scripts read: plain text, and JSON events."""
 
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
+from msgspec import UNSET, Struct
+
+from marline.agent.agent import Guard
 from marline.domain import events
+from marline.domain.entries import StopReason
 from marline.domain.events import Event
 from marline.domain.permissions import Ask
 from marline.domain.text import one_line
@@ -10,12 +14,24 @@ from marline.domain.text import one_line
 from .printing import print_json, tell, write
 
 
+class Result(Struct, tag="result"):
+    """The last event."""
+
+    session_id: str | None
+    stop_reason: StopReason
+    text: str
+    usage: dict[str, float | None]
+    guard: Guard | Literal["timeout"] | None
+    message: str | None
+    output: Any = UNSET  # the answer, if it fits `--output-schema`
+
+
 class Output(Protocol):
     ask: Ask | None
 
     async def emit(self, event: Event) -> None: ...
 
-    def end(self, result: dict[str, Any]) -> None: ...
+    def end(self, result: Result) -> None: ...
 
 
 class JsonOutput:
@@ -24,7 +40,7 @@ class JsonOutput:
     async def emit(self, event: Event) -> None:
         print_json(event)
 
-    def end(self, result: dict[str, Any]) -> None:
+    def end(self, result: Result) -> None:
         print_json(result)
 
 
@@ -33,14 +49,15 @@ class PlainOutput:
 
     ask: Ask | None = None
 
-    def __init__(self) -> None:
+    def __init__(self, shows_words: bool) -> None:
+        self._shows_words = shows_words
         self._titles: dict[str, str] = {}
         self._message_id: str | None = None
         self._line_is_open = False
 
     async def emit(self, event: Event) -> None:
         match event:
-            case events.TextDelta(agent=None):
+            case events.TextDelta(agent=None) if self._shows_words:
                 if self._message_id not in (None, event.message_id):
                     self._end_line()
                     write("\n")
@@ -54,8 +71,10 @@ class PlainOutput:
             case events.Notice() | events.Retrying() | events.CompactionFinished():
                 self._tell(event.text)
 
-    def end(self, result: dict[str, Any]) -> None:
+    def end(self, result: Result) -> None:
         self._end_line()
+        if result.output is not UNSET:
+            print_json(result.output)
 
     def _tell(self, text: str) -> None:
         self._end_line()

@@ -8,6 +8,7 @@ from marline.domain.text import to_json, well_formed
 
 _SEQUENCE = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]|\r(?=\n)")
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_RAW_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]")
 
 
 def printable(text: str) -> str:
@@ -22,7 +23,7 @@ def exact(text: str) -> str:
 
 def write(text: str, stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
-    stream.write(printable(text) if stream.isatty() else well_formed(text))
+    stream.write(printable(text))  # a pipe often ends at a terminal too
     stream.flush()
 
 
@@ -32,7 +33,8 @@ def tell(text: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    sys.stdout.buffer.write(to_json(value) + b"\n")
+    line = _RAW_IN_JSON.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), to_json(value))
+    sys.stdout.buffer.write(line + b"\n")
     sys.stdout.buffer.flush()
 
 

@@ -1,29 +1,31 @@
 """`marline run`: one turn."""
 
 import logging
-import os
+import math
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import anyio
+from msgspec import UNSET
 
 from marline.agent.agent import Outcome
 from marline.app.application import Application, running_application
-from marline.app.session import Client, Opening
+from marline.app.session import Client, Opening, Session
 from marline.domain.errors import ConfigError, MarlineError
 from marline.domain.events import Event, Notice
-from marline.domain.messages import Text
-from marline.domain.text import well_formed
+from marline.domain.messages import UserPart
 from marline.domain.usage import Totals
 from marline.providers.local.weights import WEAK, NotDownloaded
 from marline.providers.presets import EMBEDDED
-from marline.workspace.encoding import decode
 
-from ..signals import on_termination
-from .outputs import JsonOutput, Output, PlainOutput
+from ..flags import settings_flags
+from ..signals import on_abandonment, on_termination
+from .outputs import JsonOutput, Output, PlainOutput, Result
 from .printing import tell
+from .prompt_input import read_prompt
 
 _EXIT_STATUS = {"end_turn": 0, "max_turn_requests": 3, "max_tokens": 3, "cancelled": 130}
 
@@ -31,8 +33,7 @@ log = logging.getLogger(__name__)
 
 
 def run(arguments: Namespace) -> int:
-    output = _output(arguments.json)
-    turn = _Turn(arguments, output)
+    turn = _Turn(arguments)
     status = None
     try:
         outcome = turn.take()
@@ -52,77 +53,97 @@ def run(arguments: Namespace) -> int:
 
 
 class _Turn:
-    def __init__(self, arguments: Namespace, output: Output) -> None:
+    def __init__(self, arguments: Namespace) -> None:
         self.session_id: str | None = None
         self._arguments = arguments
-        self._output = output
+        self._output = _output(arguments)
         self._usage = Totals()
+        self._value: object = UNSET
         self._has_ended = False
+        self._is_unread = False
+        self._is_late = False
 
     def take(self) -> Outcome:
-        prompt = _read_prompt(self._arguments.prompt)
+        parts = read_prompt(self._arguments.prompt, bool(self._arguments.input))
         try:
-            return anyio.run(self._run, prompt)
+            return anyio.run(self._run, parts)
         except NotDownloaded as missing:
             from .downloading import ensure_downloaded
 
             ensure_downloaded(missing.name)  # outside the event loop, where Ctrl-C stops it at once
-        return anyio.run(self._run, prompt)
+        return anyio.run(self._run, parts)
 
     def end(self, outcome: Outcome) -> None:
-        if not self._has_ended:
+        if not (self._has_ended or self._is_unread):
             self._has_ended = True
-            self._output.end(self._result(outcome))
+            said = outcome.stop_reason, outcome.text, self._usage.to_report()
+            guard: Any = "timeout" if self._is_late else outcome.guard
+            self._output.end(Result(self.session_id, *said, guard, outcome.message, self._value))
 
-    async def _emit(self, event: Event) -> None:
-        if not self._has_ended:
-            await self._output.emit(event)
-        elif isinstance(event, Notice):
-            tell(event.text)
-
-    def _result(self, outcome: Outcome) -> dict[str, Any]:
-        return {
-            "type": "result",
-            "session_id": self.session_id,
-            "stop_reason": outcome.stop_reason,
-            "text": outcome.text,
-            "usage": self._usage.to_report(),
-            "guard": outcome.guard,
-            "message": outcome.message,
-        }
-
-    async def _run(self, prompt: str) -> Outcome:
-        arguments, client = self._arguments, Client(self._emit, self._output.ask)
+    async def _run(self, parts: Sequence[UserPart]) -> Outcome:
+        outcome = Outcome("cancelled")
         async with running_application() as app:
-            session_id, cwd = _stored(app, arguments)
-            # In a terminal the variables, like the flags, beat what a stored session had chosen.
-            flags = {
-                key: getattr(arguments, key) or os.environ.get(f"MARLINE_{key.upper()}") or None
-                for key in ("mode", "model")
-            }
-            opening = Opening(cwd, flags=flags)
-            session = await app.open(opening, lambda _: client, session_id)
-            self.session_id = session.id
-            if session.model_id.startswith(f"{EMBEDDED}/") and not session.settings.model:
-                await client.emit(Notice("info", WEAK))
-            if session.gate.mode != session.settings.mode:
-                await client.emit(Notice("info", f"This session is in {session.gate.mode} mode."))
-            lingering = anyio.CancelScope()
+            self._running = anyio.CancelScope()
+            await app.tasks.start(on_termination, self._running.cancel)
+            app.tasks.start_soon(on_abandonment, self._running.cancel)
+            with self._running:
+                outcome = await self._within_time(app, parts)
+                self.end(outcome)
+                # What is not remembered by then is taken up at the next start.
+                with anyio.move_on_after(20 if sys.stdout.isatty() else 2):
+                    await app.learner.finish()
+        return outcome
 
-            def stop() -> None:
-                session.cancel()
-                lingering.cancel()
-
-            await app.tasks.start(on_termination, stop)
+    async def _within_time(self, app: Application, parts: Sequence[UserPart]) -> Outcome:
+        seconds = self._arguments.timeout or math.inf
+        with anyio.move_on_after(seconds):
+            session = await self._open(app)
             try:
-                outcome = await session.prompt([Text(prompt)], is_typed=arguments.prompt != "-")
+                return await self._answer(session, parts)
             finally:
                 self._usage = session.meter.turn_totals()
-            self.end(outcome)
-            # What is not remembered by then is taken up at the next start.
-            with lingering, anyio.move_on_after(20 if sys.stdout.isatty() else 2):
-                await app.learner.finish()
+        self._is_late = True
+        message = f"Paused after {seconds:g} s, by --timeout. Send a message to go on."
+        return Outcome("max_turn_requests", message=message)
+
+    async def _open(self, app: Application) -> Session:
+        session_id, cwd = _stored(app, self._arguments)
+        opening = Opening(cwd, flags=settings_flags(self._arguments))
+        session = await app.open(
+            opening, lambda _: Client(self._emit, self._output.ask), session_id
+        )
+        self.session_id = session.id
+        if session.model_id.startswith(f"{EMBEDDED}/") and not session.settings.model:
+            await self._emit(Notice("info", WEAK))
+        if session.gate.mode != session.settings.mode:
+            await self._emit(Notice("info", f"This session is in {session.gate.mode} mode."))
+        return session
+
+    async def _answer(self, session: Session, parts: Sequence[UserPart]) -> Outcome:
+        is_typed = self._arguments.prompt != "-"
+        if not self._arguments.output_schema:
+            return await session.prompt(parts, is_typed)
+        from .answer_schema import AnswerSchema
+
+        schema = AnswerSchema(Path(self._arguments.output_schema))
+        outcome = await session.prompt([*parts, schema.note], is_typed, schema.follow_up)
+        if outcome.stop_reason != "end_turn":
             return outcome
+        if schema.faults:
+            message = f"The answer does not fit the schema: {schema.faults}."
+            return Outcome("error", outcome.text, message=message)
+        self._value = schema.value
+        return outcome
+
+    async def _emit(self, event: Event) -> None:
+        try:
+            if not (self._has_ended or self._is_unread):
+                await self._output.emit(event)
+            elif isinstance(event, Notice):
+                tell(event.text)
+        except OSError:  # the reader has gone, or the disk is full
+            self._is_unread = True
+            self._running.cancel()
 
 
 def _stored(app: Application, arguments: Namespace) -> tuple[str | None, Path]:
@@ -137,21 +158,11 @@ def _stored(app: Application, arguments: Namespace) -> tuple[str | None, Path]:
     return recent[0].id, here
 
 
-def _read_prompt(argument: str) -> str:
-    if argument == "-":
-        if not (decoded := decode(sys.stdin.buffer.read())):
-            raise ConfigError("The prompt on stdin is not text.")
-        argument = decoded[0]
-    if not argument.strip():
-        raise ConfigError("The prompt is empty.")
-    return well_formed(argument)
-
-
-def _output(as_json: bool) -> Output:
-    if as_json:
+def _output(arguments: Namespace) -> Output:
+    if arguments.json:
         return JsonOutput()
-    if not sys.stdout.isatty():
-        return PlainOutput()
+    if arguments.output_schema or not sys.stdout.isatty():
+        return PlainOutput(shows_words=not arguments.output_schema)
     from .screen import Screen
 
     return Screen()

@@ -4,7 +4,6 @@ import difflib
 import os
 import re
 import sys
-from typing import Any
 
 import anyio
 import anyio.to_thread
@@ -19,7 +18,7 @@ from marline.domain.permissions import Ask, Option, Question
 from marline.workspace.lines import lines_of
 
 from .markdown import MarkdownStream, rendered
-from .outputs import last_words
+from .outputs import Result, last_words
 from .printing import exact, printable
 
 _DIFF_LINES = 60
@@ -45,7 +44,7 @@ class Screen:
         else:
             self._held.append(event)
 
-    def end(self, result: dict[str, Any]) -> None:
+    def end(self, result: Result) -> None:
         self._settle()
 
     def _show(self, event: Event) -> None:

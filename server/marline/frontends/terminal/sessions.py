@@ -1,5 +1,6 @@
 """`marline sessions` and `marline usage`."""
 
+import itertools
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing
@@ -9,7 +10,8 @@ import msgspec
 
 from marline.app.usage_report import usage_json, usage_markdown
 from marline.config import paths
-from marline.domain.entries import Compaction, Delegation, Record
+from marline.domain.entries import Compaction, Delegation, Record, prompts_in
+from marline.domain.errors import ConfigError
 from marline.domain.events import CompactionFinished
 from marline.domain.messages import Reply, ToolResult, UserMessage
 from marline.domain.text import fenced, head_and_tail
@@ -31,6 +33,8 @@ def sessions(arguments: Namespace) -> int:
             store.delete(arguments.id)
             if arguments.json:
                 print_json({"deleted": arguments.id})
+        elif arguments.action == "fork":
+            _fork(store, arguments.id, arguments.before, arguments.json)
         else:
             _show(store, arguments.id, arguments.json, whole=arguments.action == "export")
     return 0
@@ -55,13 +59,25 @@ def _list(store: SessionStore, as_json: bool) -> None:
         write(f"{info.id}  {iso_time(info.updated_at)}  {info.cwd}  {info.title}\n")
 
 
+def _fork(store: SessionStore, session_id: str, before: int | None, as_json: bool) -> None:
+    prompts = [entry.id for entry in prompts_in(store.read(session_id))]
+    if before is not None and not 0 < before <= len(prompts):
+        raise ConfigError(f"That session has {len(prompts)} prompts, numbered from 1.")
+    forked = store.fork(session_id, None if before is None else prompts[before - 1])
+    if as_json:
+        print_json(_summary(store.info(forked)))
+    else:
+        write(f"{forked}\n")
+
+
 def _show(store: SessionStore, session_id: str, as_json: bool, whole: bool) -> None:
     info, records = store.info(session_id), store.read(session_id, undone_too=as_json)
     if as_json:
         entries = [{**msgspec.to_builtins(entry), "agent": agent} for agent, entry in records]
         print_json({**_summary(info), "entries": entries})
         return
-    sections = (text for record in records for text in _markdown(record, whole))
+    numbers = itertools.count(1)
+    sections = (text for record in records for text in _markdown(record, whole, numbers))
     document = "\n\n".join([f"# {info.title or info.id}", f"{info.id} in {info.cwd}", *sections])
     if whole:
         write(document + "\n")
@@ -74,14 +90,15 @@ def _summary(info: SessionInfo) -> dict[str, Any]:
     return {"session_id": info.id, "cwd": info.cwd, "title": info.title, **times}
 
 
-def _markdown(record: Record, whole: bool) -> Iterator[str]:
+def _markdown(record: Record, whole: bool, numbers: Iterator[int]) -> Iterator[str]:
     def block(text: str) -> str:
         return fenced(text if whole else head_and_tail(text, _SHOWN_CHARS))
 
     agent, entry = record
     match entry:
         case UserMessage() if entry.is_prompt:
-            yield f"## {f'Task of subagent {agent}' if agent else 'User'}\n\n{entry.text}"
+            heading = f"Task of subagent {agent}" if agent else f"User, prompt {next(numbers)}"
+            yield f"## {heading}\n\n{entry.text}"
         case Reply():
             yield f"### {f'Subagent {agent}' if agent else 'marline'}\n\n{entry.text}".strip()
             for call in entry.calls:

@@ -1,0 +1,15 @@
+"""The flags of `marline run` and `marline mcp`, as settings."""
+
+import os
+from argparse import Namespace
+from typing import Any
+
+
+def settings_flags(arguments: Namespace) -> dict[str, Any]:
+    # Here the variables, like the flags, beat what a stored session had chosen.
+    chosen = {
+        key: getattr(arguments, key) or os.environ.get(f"MARLINE_{key.upper()}") or None
+        for key in ("mode", "model")
+    }
+    limits = {"max_rounds": arguments.max_rounds, "max_cost_usd": arguments.max_cost_usd}
+    return chosen | limits | {"permissions": {"allow": arguments.allow}}

@@ -1,0 +1,1 @@
+"""`marline mcp`: another agent hands over a task."""

@@ -1,0 +1,143 @@
+"""One task that was handed over: a turn that runs on while its questions go to the host."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import anyio
+from msgspec import Meta, Struct
+
+from marline.agent.agent import Outcome
+from marline.app.application import Application
+from marline.app.session import Client, Opening
+from marline.app.turn_changes import ChangedFile
+from marline.domain import events
+from marline.domain.entries import StopReason
+from marline.domain.errors import ConfigError, MarlineError
+from marline.domain.messages import Text
+from marline.domain.permissions import Option, Question
+from marline.domain.signal import Signal
+from marline.domain.text import well_formed
+from marline.workspace.roots import resolve
+
+_ANSWER_SECONDS = 900  # a host that has gone away says nothing of it
+
+
+class Task(Struct, forbid_unknown_fields=True):
+    prompt: Annotated[str, Meta(description="The whole task; marline sees nothing else.")]
+    cwd: Annotated[str, Meta(description="The folder to work in.")] | None = None
+    session_id: Annotated[str, Meta(description="Of an earlier result, to go on.")] | None = None
+
+
+class Result(Struct):
+    text: str
+    stop_reason: StopReason
+    message: str | None
+    session_id: str
+    changed_files: list[ChangedFile]
+    usage: dict[str, float | None]
+    warnings: list[str]
+
+
+class Delegation:
+    def __init__(
+        self, app: Application, task: Task, folders: Sequence[Path], can_ask: bool
+    ) -> None:
+        if not task.prompt.strip():
+            raise ConfigError("The prompt is empty.")
+        self.session_id = task.session_id or None
+        self.question: Question | None = None
+        self.result: Result | MarlineError | None = None
+        self.on_progress: Callable[[str], Awaitable[None]] | None = None
+        self._app = app
+        self._prompt = well_formed(task.prompt)
+        self._cwd = _folder_for(app, task, folders)
+        self._client = Client(self._hear, self._ask if can_ask else None)
+        self._answer: Option | None = None
+        self._warnings: list[str] = []
+        self._changed = Signal()
+        self._scope = anyio.CancelScope()
+
+    @property
+    def is_ending(self) -> bool:
+        return self._scope.cancel_called
+
+    async def run(self, flags: Mapping[str, Any]) -> None:
+        result: Result | MarlineError = MarlineError("The task was cancelled, or marline failed.")
+        try:
+            with self._scope:
+                result = await self._take_turn(Opening(self._cwd, flags=flags, is_delegated=True))
+        except MarlineError as error:
+            result = error
+        finally:
+            self.result, self.question = result, None
+            self._changed.fire()
+
+    async def next_step(self) -> Question | Result | MarlineError:
+        await self._changed.until(lambda: self.question or self.result)
+        step = self.question or self.result
+        assert step
+        return step
+
+    def answer(self, option: Option | None) -> None:
+        self.question, self._answer = None, option
+        self._changed.fire()
+
+    async def cancel(self) -> None:
+        self._scope.cancel()
+        with anyio.CancelScope(shield=True):
+            await self._changed.until(lambda: self.result)
+
+    async def _take_turn(self, opening: Opening) -> Result:
+        session = await self._app.open(opening, lambda _: self._client, self.session_id)
+        self.session_id = session.id
+        try:
+            await self._report(f"Session {session.id}")
+            try:
+                outcome = await session.prompt([Text(self._prompt)], is_typed=False)
+            except MarlineError as error:  # it may have changed files by then
+                outcome = Outcome("error", message=str(error))
+            changed, gaps = await session.last_changes()
+            usage = session.meter.turn_totals().to_report()
+        finally:
+            await self._app.close(session.id)
+        said = outcome.text, outcome.stop_reason, outcome.message
+        return Result(*said, session.id, changed, usage, self._warnings + gaps)
+
+    async def _hear(self, event: events.Event) -> None:
+        match event:
+            case events.MessageSent():
+                await self._report("Asking the model")
+            case events.ToolCallInput(complete=True):
+                await self._report(event.headline.title)
+            case events.Notice() | events.Retrying() | events.CompactionFinished():
+                await self._report(event.text)
+        if isinstance(event, events.Notice) and event.severity == "warning":
+            self._warnings.append(event.text)
+
+    async def _report(self, text: str) -> None:
+        if self.on_progress:
+            await self.on_progress(text)
+
+    async def _ask(self, question: Question) -> Option | None:
+        self.question = question
+        self._changed.fire()
+        with anyio.move_on_after(_ANSWER_SECONDS):
+            await self._changed.until(lambda: self.question is None)
+            return self._answer
+        self._scope.cancel()
+        return None
+
+
+def _folder_for(app: Application, task: Task, folders: Sequence[Path]) -> Path:
+    stored = Path(app.store.info(task.session_id).cwd) if task.session_id else None
+    if "\0" in (task.cwd or ""):
+        raise ConfigError("cwd cannot hold a NUL character.")
+    cwd = resolve(folders[0] / (task.cwd or stored or "."))
+    for folder in filter(None, (stored, cwd)):
+        if not any(map(resolve(folder).is_relative_to, folders)):
+            served = ", ".join(map(str, folders))
+            raise ConfigError(f"{folder} is outside the folders that this server has: {served}.")
+    if stored and cwd != resolve(stored):
+        raise ConfigError(f"That session works in {stored}; leave out cwd, or session_id.")
+    return cwd

@@ -1,0 +1,28 @@
+"""Starting the server."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+import anyio
+
+from marline.app.session import Opening
+from marline.domain.errors import ConfigError
+from marline.workspace.roots import resolve
+from marline_protocol.stdio import Stdio
+
+from ..flags import settings_flags
+
+
+def mcp(arguments: Namespace) -> int:
+    folders = [resolve(Path(name)) for name in arguments.folders or ["."]]
+    if missing := [folder for folder in folders if not os.path.isdir(folder)]:
+        raise ConfigError(f"{missing[0]} is not a folder.")
+    flags = settings_flags(arguments)
+    # As a flag it beats whatever a caller could pick by its `cwd` or its session.
+    flags["mode"] = Opening(folders[0], flags=flags).load_settings().settings.mode
+    stdio = Stdio()  # before the SDK is imported, in case anything prints
+    from .server import serve_mcp
+
+    anyio.run(serve_mcp, stdio, folders, flags)
+    return 0

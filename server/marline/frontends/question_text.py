@@ -1,0 +1,17 @@
+"""A permission question as plain text, for the front ends that can show no more."""
+
+from marline.domain.permissions import Question
+from marline.domain.text import head_and_tail
+from marline.workspace.diffs import shown_diff
+from marline.workspace.lines import terminated
+
+_DIFF_CHARS = 1500
+
+
+def question_text(question: Question) -> str:
+    diffs = (
+        shown_diff(terminated(c.old_text or ""), terminated(c.new_text)) for c in question.changes
+    )
+    # A command is shown whole, since what is left out would be allowed unseen.
+    about = question.command or head_and_tail("\n".join(diffs), _DIFF_CHARS)
+    return "\n".join(filter(None, [f"marline: {question.headline.title}?", about, question.detail]))

@@ -1,0 +1,47 @@
+"""The prompt of `marline run`, and what is piped in beside it."""
+
+import os
+import select
+import stat
+import sys
+
+from marline.domain.errors import ConfigError
+from marline.domain.messages import Resource, Text, UserPart
+from marline.domain.text import well_formed
+from marline.workspace.encoding import decode
+
+from .printing import tell
+
+_FIRST_BYTE_SECONDS = 3  # a parent may leave a pipe open that it never writes to
+_MAX_BYTES = 64 * 2**20
+
+
+def read_prompt(prompt: str, waits_for_input: bool) -> list[UserPart]:
+    piped = _read_stdin() if prompt == "-" or waits_for_input or _has_input() else ""
+    if prompt == "-":
+        prompt, piped = piped, ""
+    if not prompt.strip():
+        raise ConfigError("The prompt is empty.")
+    return [Text(well_formed(prompt)), *[Resource("stdin:", "stdin", piped)] * bool(piped.strip())]
+
+
+def _has_input() -> bool:
+    if sys.stdin is None or stat.S_ISCHR(os.fstat(0).st_mode):  # a terminal, or /dev/null
+        return False
+    if sys.platform == "win32" or select.select([0], [], [], _FIRST_BYTE_SECONDS)[0]:
+        return True
+    tell(
+        f"marline: going on without stdin, where nothing came in {_FIRST_BYTE_SECONDS} s. Put - "
+        "after the prompt to wait for it, or </dev/null not to wait at all."
+    )
+    return False
+
+
+def _read_stdin() -> str:
+    try:
+        data = sys.stdin.buffer.read(_MAX_BYTES + 1) if sys.stdin else b""
+    except OSError:  # nohup opens it for writing only
+        data = b""
+    if len(data) > _MAX_BYTES or not (decoded := decode(data)):
+        raise ConfigError("What came on stdin is not text, or is over 64 MiB.")
+    return well_formed(decoded[0])

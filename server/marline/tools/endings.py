@@ -1,0 +1,28 @@
+"""What the model is told of how a command ended."""
+
+import re
+
+_SCANNED_CHARS = 20_000
+_BLOCKED = re.compile(
+    r"(?i)read-only file system|permission denied|operation not permitted|resource busy|"
+    r"network is unreachable|(not|n't) (resolve|connect)|connection refused|name resolution|"
+    r"name or service not known|no such host|"
+    r"\bE(ROFS|ACCES|NOTFOUND|AI_AGAIN|NETUNREACH|CONNREFUSED)\b|"
+    r"/tmp/.*no such file|could not write config|^bwrap: "
+)
+SANDBOXED = (
+    "[This ran in the sandbox, which blocks the network (the session's own localhost works), "
+    "writing outside the workspace or to .git/hooks, .git/config and .marline, and reading "
+    "credentials; /tmp is its own. If that is in the way and the task needs it, repeat the "
+    "command with outside_sandbox, and the user is asked.]"
+)
+
+
+def ending(status: int | str) -> str:
+    return f"Killed by {status}" if isinstance(status, str) else f"Exit code {status}"
+
+
+def sandbox_hint(output: str) -> str:
+    """A sandbox reports nothing itself, so this goes by what programs say when they are refused."""
+    ends = f"{output[:_SCANNED_CHARS]}\n{output[-_SCANNED_CHARS:]}"
+    return SANDBOXED if _BLOCKED.search(ends) else ""

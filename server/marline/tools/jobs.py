@@ -1,0 +1,71 @@
+"""`job`, for the commands that `shell` has started in the background."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from marline.domain.errors import ToolError
+from marline.domain.messages import Headline
+from marline.domain.text import one_line
+from marline.domain.tools import Invocation, Output
+from marline.workspace.jobs import Job, Jobs
+
+from .built_in import Arguments, BuiltIn
+from .endings import ending, sandbox_hint
+
+_LEAST_WAIT_SECONDS = 1
+_USUAL_WAIT_SECONDS = 60
+
+
+class JobArguments(Arguments):
+    id: int
+    wait: Annotated[float, Meta(ge=0, le=3600, description="Seconds to wait for its end")] = 0
+    until: Annotated[str, Meta(description="Stop waiting when it prints this text")] | None = None
+    stop: bool = False
+
+
+class UseJob(BuiltIn[JobArguments]):
+    name = "job"
+    description = "Get a background command's new output. Can first wait for it, or stop it."
+    arguments = JobArguments
+
+    def __init__(self, jobs: Jobs) -> None:
+        self._jobs = jobs
+
+    def headline(self, given: dict[str, Any]) -> Headline:
+        waits = given.get("wait") or given.get("until")
+        verb = "Stop" if given.get("stop") else "Wait for" if waits else "Read"
+        return Headline(one_line(f"{verb} job {given.get('id', '')}", 60), "other")
+
+    async def run(self, arguments: JobArguments, invocation: Invocation) -> Output:
+        if not (job := self._jobs.all.get(arguments.id)):
+            known = [f"{j.number}: {one_line(j.line, 60)}" for j in self._jobs.all.values()]
+            raise ToolError(
+                f"There is no job {arguments.id}. The jobs are: {'; '.join(known) or 'none'}."
+            )
+        if seconds := arguments.wait or (_USUAL_WAIT_SECONDS if arguments.until else 0):
+            await job.wait(max(seconds, _LEAST_WAIT_SECONDS), arguments.until)
+        if arguments.stop:
+            await job.stop()
+        # The time makes each wait's result another, so that patience does not count as repeating.
+        return report(job, f" after {job.seconds:.0f} s" if seconds else "")
+
+
+def report(job: Job, when: str = "") -> Output:
+    text, job.is_end_told = job.read().rstrip(), not job.is_running
+    state = f"Job {job.number} is running{when}" if job.is_running else _end_of(job)
+    lines = [text, sandbox_hint(text) if job.is_sandboxed else "", f"[{state}]"]
+    return Output("\n".join(filter(None, lines)), is_error=job.status not in (0, None))
+
+
+def news_of(jobs: Jobs) -> Iterator[str]:
+    for job in jobs.all.values():
+        if not (job.is_running or job.is_end_told):
+            job.is_end_told = True
+            yield f"{_end_of(job)} (`{one_line(job.line, 60)}`). The job tool has its output."
+
+
+def _end_of(job: Job) -> str:
+    how = "was stopped" if job.status is None else f"has ended. {ending(job.status)}"
+    return f"Job {job.number} {how}"

@@ -1,0 +1,1 @@
+"""`web_fetch`. Only `tool` is imported at start."""

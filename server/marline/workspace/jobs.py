@@ -1,0 +1,105 @@
+"""Commands that run on beside the turns, until they end, are stopped, or their session closes."""
+
+import codecs
+import contextlib
+import time
+from collections.abc import Callable
+
+import anyio
+
+from marline.domain.background import Background
+from marline.domain.editor import Command, Status
+from marline.domain.errors import ToolError
+from marline.domain.signal import Signal
+
+from .processes import run_process
+
+_MAX_RUNNING = 16
+_MAX_ENDED = 32
+_UNREAD_CHARS = 2**20
+_FIND_CHARS = 2**16
+
+
+class Job:
+    def __init__(self, number: int, line: str) -> None:
+        self.number = number
+        self.line = line
+        self.is_running = True
+        self.status: Status = None
+        self.is_end_told = False
+        self.is_sandboxed = False
+        self._started = time.monotonic()
+        self._unread = ""
+        self._dropped = 0
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._changed = Signal()
+        self._scope = anyio.CancelScope()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def read(self) -> str:
+        """What it has written since the last read."""
+        self._trim(_UNREAD_CHARS)
+        gap = f"[{self._dropped:,} characters were not kept]\n" if self._dropped else ""
+        text, self._unread, self._dropped = gap + self._unread, "", 0
+        return text
+
+    async def wait(self, seconds: float, until: str | None = None) -> None:
+        """For its end, or for a text in what is unread."""
+
+        def is_over() -> bool:  # the text can only be in what has just come
+            return not self.is_running or bool(until and until in self._unread[-2 * _FIND_CHARS :])
+
+        if not (until and until in self._unread):
+            with anyio.move_on_after(seconds):
+                await self._changed.until(is_over)
+
+    async def stop(self) -> None:
+        self._scope.cancel()
+        await self._changed.until(lambda: not self.is_running)
+
+    async def run(self, command: Command, held: contextlib.ExitStack) -> None:
+        try:
+            with held, self._scope:
+                self.status = await run_process(command, self._take)
+        except (OSError, ToolError) as error:
+            self._take(f"\n{error}".encode(errors="replace"))
+        finally:
+            self.is_running = False
+            self._changed.fire()
+
+    def _take(self, data: bytes) -> None:
+        self._unread += self._decoder.decode(data)
+        if len(self._unread) > 2 * _UNREAD_CHARS:
+            self._trim(_UNREAD_CHARS)
+        self._changed.fire()
+
+    def _trim(self, chars: int) -> None:
+        self._dropped += max(len(self._unread) - chars, 0)
+        self._unread = self._unread[-chars:]
+
+
+class Jobs:
+    def __init__(self, background: Background) -> None:
+        self.all: dict[int, Job] = {}
+        self._background = background
+
+    def start(
+        self, line: str, command: Command, hand_over: Callable[[], contextlib.ExitStack]
+    ) -> Job:
+        """The job takes over what must be held while the command runs."""
+        ended = [job for job in self.all.values() if not job.is_running]
+        if len(self.all) - len(ended) >= _MAX_RUNNING:
+            raise ToolError(f"{_MAX_RUNNING} jobs are running already. Stop one first.")
+        job = Job(max(self.all, default=0) + 1, line)
+        for old in ended[:-_MAX_ENDED]:
+            del self.all[old.number]
+        self.all[job.number] = job
+        self._background.start(job.run, command, hand_over())
+        return job
+
+    async def stop_all(self) -> None:
+        for job in list(self.all.values()):
+            await job.stop()
