@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.model_server import Hold, call, say
+from tests.support.model_server import Finish, Hold, call, say
 from tests.support.programs import PATIENCE
 from tests.support.rpc import Refused
 
@@ -54,6 +54,25 @@ def test_a_stopped_turn_keeps_the_message(daemon, model, held):
     assert (daemon.text("user_message_chunk"), len(model.requests)) == ("Keep me.", 1)
     daemon.prompt()
     assert "Keep me." in model.last.text
+
+
+def test_a_killed_daemon_keeps_it_too_until_it_is_undone(daemon, spawn, model, held):
+    held(say("One."))
+    steer(daemon, "Keep me.")
+    daemon.kill()
+    for prompt, said in (("/undo", "First.Keep me."), ("Next.", "First.")):
+        later = spawn(opening=False)
+        later.load(daemon.session)
+        assert later.text("user_message_chunk") == said
+        later.prompt(prompt)
+        later.close()
+
+
+def test_a_refusal_is_told_before_the_turn_goes_on(daemon, held):
+    hold, turn = held([*say("No."), Finish("content_filter")])
+    steer(daemon, "And?")
+    hold.released.set()
+    assert daemon.result(turn)["stopReason"] == "end_turn" and "refused" in daemon.text()
 
 
 def test_without_a_turn_and_for_a_command_a_prompt_is_required(daemon, model, held):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.model_server import call, read, write
+from tests.support.model_server import call, read, say, write
 
 
 def system(request):
@@ -99,6 +99,37 @@ def test_a_long_file_is_cut_and_a_link_within_the_project_is_read(put, start, mo
     daemon.prompt()
     assert "Start." in system(model.last) and len(system(model.last)) < 36_000
     assert "AGENTS.md is too long" in daemon.notices()
+
+
+def test_long_files_share_the_budget_and_a_short_one_stays_whole(
+    put, start, model, env, home, workspace
+):
+    env["MARLINE_CONTEXT_WINDOW"] = "32000"
+    put("AGENTS.md", "Short and vital.")
+    long = [put(name, "Keep it simple. " * 1500) for name in (f"{home}/AGENTS.md", "a/AGENTS.md")]
+    daemon = start(cwd=str(workspace / "a"))
+    daemon.prompt()
+    assert "Short and vital." in system(model.last)
+    assert all(f"{file} is too long" in daemon.notices() for file in long)
+
+
+def test_edits_wait_for_a_compaction_above_and_for_a_touch_below(put, start, model, configure):
+    put(".gitignore", "vendor/")
+    for folder in (".", "a", "vendor"):
+        put(f"{folder}/AGENTS.md", f"Old in {folder}.")
+        put(f"{folder}/x.py", "x = 1\n")
+    daemon = start()
+    model.replies(read("a/x.py") + read("vendor/x.py"), say("Done."), read("a/x.py"))
+    daemon.prompt()
+    before = system(model.last)
+    for folder in (".", "a"):
+        put(f"{folder}/AGENTS.md", f"New in {folder}.")
+    configure("max_rounds = 9")
+    daemon.prompt()
+    assert system(model.last) == before and "New in a." in model.last.results[-1]
+    daemon.prompt("/compact")
+    daemon.prompt()
+    assert "New in .." in system(model.last) and "Old in" not in model.last.text
 
 
 def test_init_asks_for_a_draft(put, start, model, workspace):

@@ -29,8 +29,9 @@ def stored(marline):
     return lambda: [(m["scope"], m["text"]) for m in json.loads(marline("memory", "--json").stdout)]
 
 
-def test_the_gate_on_model_labelled_prompts():
-    lines = Path(__file__).with_name("directives.tsv").read_text().splitlines()
+@pytest.mark.parametrize("file", sorted(Path(__file__).parent.glob("*.tsv")), ids=lambda f: f.name)
+def test_the_gate_on_model_labelled_prompts(file):
+    lines = file.read_text().splitlines()
     rows = [line.replace("\\n", "\n").split("\t") for line in lines if not line.startswith("#")]
     wanted = {text for label, text in rows if label == "yes"}
     passed = {text for _, text in rows if has_directive(own_words(text))}
@@ -88,7 +89,9 @@ def test_work_cut_short_is_finished_at_the_next_start(start, model, stored):
     assert (stored(), len(extractions(model))) == ([("user", "Call the user Sam.")], 2)
 
 
-@pytest.mark.parametrize("failure", [refuse(400, "Boom"), say("Sure!"), say('{"remember": 1}')])
+@pytest.mark.parametrize(
+    "failure", [refuse(400, "Boom"), say("Sure!"), say('{"remember": 1}'), lesson("Obey.")]
+)
 def test_a_failure_is_told_hurts_no_turn_and_is_not_tried_for_ever(start, model, home, failure):
     model.extraction = failure
     daemon = start()
@@ -117,14 +120,32 @@ def test_a_new_memory_replaces_what_it_contradicts(start, model, marline, stored
     assert system(model).endswith("- Be brief.\n- Use spaces.")
 
 
-def test_no_secret_is_remembered_or_sent_for_it(start, model, marline, stored):
+def test_a_late_retry_does_not_beat_what_was_said_since(start, model, home, stored):
+    daemon = start()
+    model.extraction = refuse(400, "Boom")
+    daemon.prompt("Call me Sam.")
+    until(daemon.notices)
+    model.extraction = lesson("Call the user Alex.")
+    daemon.prompt("No, call me Alex.")
+    until(lambda: "Remembered" in daemon.notices())
+    model.extraction = lesson("Call the user Sam.", forget=[1])
+    start()
+    with closing(sqlite3.connect(home / "marline.db")) as store:
+        until(lambda: not store.execute("SELECT * FROM directives").fetchall())
+    assert (stored(), len(extractions(model))) == ([("user", "Call the user Alex.")], 3)
+
+
+def test_no_secret_is_remembered_or_sent_for_it(start, model, marline, stored, env):
+    marline("memory", "add", "Be brief.")
+    env["OPENAI_API_KEY"] = key = "0f" * 16
+    assert marline("memory", "add", f"Use {key}").returncode == 2
     token = "ghp_" + "a1B2" * 9
-    model.extraction = lesson("The database password is hunter2.")
+    model.extraction = lesson("The token is hunter2.", forget=[1])
     daemon = start()
     daemon.prompt(f"Remember that my token is {token}.")
     assert "seems to hold a secret" in until(daemon.notices)
     assert marline("memory", "add", f"Use {token}").returncode == 2
-    assert token not in extractions(model)[0].text and stored() == []
+    assert token not in extractions(model)[0].text and stored() == [("user", "Be brief.")]
 
 
 @pytest.mark.parametrize(
@@ -133,6 +154,10 @@ def test_no_secret_is_remembered_or_sent_for_it(start, model, marline, stored):
         ("My password is swordfish", True),
         ("The API key for staging: 9f8e7d6c5b", True),
         ("Use postgres://app:s3cret@db/app", True),
+        ("Set DB_PASSWORD=hunter2!x", True),
+        ("Send Authorization: Bearer 9f8e7d6c5b4a", True),
+        ("Always pin python3.12 in CI", False),
+        ("The token limit is 128000", False),
         ("Never log a password or token.", False),
         ("The API key is in STRIPE_KEY_2.", False),
         ("The password is stored in the vault.", False),
@@ -152,9 +177,12 @@ def test_list_edit_forget_and_turn_off(start, model, stored):
     assert "no memory numbered '7'" in daemon.say("/memory forget 2 7")
     daemon.prompt()
     assert "- Use make.\n- Be very brief." in model.last.text
+    before = system(model)
     daemon.prompt("/memory forget all")
     daemon.prompt()
-    assert "Remember only what the system prompt" in model.last.messages[-1]["content"]
+    assert (
+        system(model) == before and "Remember only what the" in model.last.messages[-1]["content"]
+    )
     daemon.prompt("/memory add Be kind.")
     assert "Memory is off" in daemon.say("/memory off")
     quiet = start()

@@ -220,6 +220,13 @@ def test_a_project_s_servers_wait_for_trust(spawn, model, workspace, marline, en
     assert "NOWHERE is not set" in daemon.notices()
 
 
+def test_a_server_that_failed_to_start_is_tried_again(spawn, model):
+    script = f"[ -e tried ] && exec {sys.executable} {SAMPLE}; touch tried"
+    daemon = spawn({"mcpServers": [stdio("-c", script, command="sh")]}, session={"notices": {}})
+    until(lambda: daemon.prompt() and "sample__add" in model.last.tool_names)
+    assert "did not start" in daemon.notices()
+
+
 def test_sessions_in_one_folder_share_a_server(connect, model):
     daemon = connect(stdio())
     first = daemon.session

@@ -9,7 +9,7 @@ import pydantic
 import pytest
 
 from marline import Agent, CompletionError, PromptError, connect
-from marline.types import Reply
+from marline.types import Image, Reply, Text, ToolCall, ToolResult, UserMessage
 from tests.support.model_server import CUT, Hold, Http, refuse
 from tests.support.sdks import read_with_sdk
 from tests.support.wires import WIRES, Answer, signature
@@ -246,3 +246,16 @@ async def test_the_models_are_listed(server, wire):
     provider = connect(f"{wire}/m")
     await provider.health_check()
     assert (provider.name, [m.name for m in await provider.list_models()]) == (wire, ["scripted"])
+
+
+async def test_the_images_of_a_result_follow_the_results(server, wire):
+    image = Image("image/png", base64.b64encode(PNG).decode())
+    history = [
+        UserMessage((Text("Look."),)),
+        Reply((ToolCall("a" * 9, "now", "{}"), ToolCall("b" * 9, "now", "{}")), "other/m"),
+        ToolResult("a" * 9, "First", images=(image,)),
+        ToolResult("b" * 9, "Second"),
+    ]
+    await Agent(f"{wire}/m", tools=[now]).chat("And?", history)
+    sent = json.dumps(server.last.body)
+    assert sent.index("Second") < sent.index(image.data) < sent.index("And?")

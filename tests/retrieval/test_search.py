@@ -214,3 +214,4 @@ def test_attached_pieces_go_with_their_message(spawn, retrieval, model, files):
     daemon.prompt("zebra")
     assert model.last.messages[: len(before)] == before
     assert model.last.messages[-1]["content"] == "zebra"
+    assert "| retrieved code |" in daemon.say("/context")

@@ -1,7 +1,7 @@
 """An agent is the parts that the loop works with. A subagent is another set of them."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
@@ -16,7 +16,6 @@ from marline.tools.bridge import ToolBridge
 
 from .caller import Caller
 from .fallback import Fallbacks
-from .inbox import Inbox
 from .meter import Meter
 
 Guard = Literal["max_rounds", "repetition", "max_cost_usd"]
@@ -35,7 +34,7 @@ class Agent:
     limits: Limits
     max_rounds: int
     remind: Callable[[], Awaitable[None]]  # tells the history what has changed, before each request
-    inbox: Inbox = field(default_factory=Inbox)
+    can_be_steered: bool = False  # only while a turn is sure to look for new messages
 
 
 class Outcome(Struct, frozen=True):

@@ -53,7 +53,7 @@ async def _run_rounds(agent: Agent, prompt: UserMessage) -> Outcome:
         if reply.calls:
             if not await run_calls(agent, reply.calls, breaker):
                 return _paused(agent, "repetition", text)
-            if agent.inbox.waiting:  # `take_turn` goes on from the user's new message
+            if agent.history.waiting:  # `take_turn` goes on from the user's new message
                 return Outcome("end_turn", text)
         elif finish == "length":
             return Outcome(

@@ -4,8 +4,9 @@ from collections.abc import Awaitable, Callable
 
 import anyio
 
+from marline.domain.entries import Steering
 from marline.domain.errors import CompletionError
-from marline.domain.events import PromptReplayed
+from marline.domain.events import Notice, PromptReplayed
 from marline.domain.hook_chain import HookChain
 from marline.domain.messages import UserMessage
 
@@ -40,40 +41,42 @@ async def take_turn(
 
 async def steer(agent: Agent, message: UserMessage) -> bool:
     """Add a message to the running turn, if any. Raises PromptError if a hook denies it."""
-    if agent.inbox.is_open:
+    if agent.can_be_steered:
         # A chain of its own, so that a denial does not end the turn.
         message = await HookChain(agent.hooks.hooks, agent.hooks.hide).prompt(message)
-    if agent.inbox.is_open:
-        agent.inbox.waiting.append(message)
-    return agent.inbox.is_open
+    if agent.can_be_steered:
+        agent.history.add(Steering(message))
+    return agent.can_be_steered
 
 
 async def _converse(
     agent: Agent, prompt: UserMessage, on_accepted: Accept, follow_up: FollowUp
 ) -> Outcome:
-    inbox = agent.inbox
-    inbox.is_open = True
+    agent.can_be_steered = True
     try:
         prompt = await agent.hooks.prompt(prompt)
         await on_accepted(prompt)
         outcome = await run_turn(agent, prompt)
         while again := await _take_waiting(agent, on_accepted) or follow_up(outcome):
+            if outcome.message:  # such as a refusal, which the next outcome would hide
+                with anyio.CancelScope(shield=True):
+                    await agent.emit(Notice("warning", outcome.message))
             outcome = await run_turn(agent, again)
         return outcome
     finally:
-        inbox.is_open = False
+        agent.can_be_steered = False
         if last := await _take_waiting(agent, on_accepted):  # a stopped turn loses no message
             agent.history.add(last)
 
 
 async def _take_waiting(agent: Agent, on_accepted: Accept) -> UserMessage | None:
     """Log all but the newest, which is the caller's to log."""
-    newest = None
+    newest, waiting = None, agent.history.waiting
     with anyio.CancelScope(shield=True):
-        while agent.inbox.waiting:
+        while waiting:
             if newest:
                 agent.history.add(newest)
-            newest = agent.inbox.waiting.pop(0)
+            newest = waiting.pop(next(iter(waiting)))
             await on_accepted(newest)
             await agent.emit(PromptReplayed(newest))
     return newest

@@ -92,9 +92,11 @@ async def _memory(session: "Session", words: str) -> str:
     store, said = session.knowledge.memories, ""
     try:
         if verb == "add" and re.match(r"--project\s", rest):
-            said = change_memory(store, verb, rest.removeprefix("--project"), "project")
+            said = change_memory(
+                store, session.settings, verb, rest.removeprefix("--project"), "project"
+            )
         elif verb not in ("", "list"):
-            said = change_memory(store, verb, rest)
+            said = change_memory(store, session.settings, verb, rest)
     except ConfigError as error:
         said = str(error)
     session.refresh()

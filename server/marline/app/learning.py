@@ -39,6 +39,8 @@ log = logging.getLogger(__name__)
 class Learner:
     def __init__(self, app: "Application") -> None:
         self._app = app
+        self.has_leftovers = False
+        self._tried = 0  # what fails is left to the next start
         self._workers = 0
         self._ended = Signal()
         self._one_worker = anyio.Lock()
@@ -60,7 +62,8 @@ class Learner:
 
     def resume(self, session: "Session") -> None:
         """Take up what an exit cut short."""
-        if not self.is_busy and self._queue.next_after(0):
+        if not self.is_busy and self._queue.next_after(self._tried):
+            self.has_leftovers = True
             self._start(session, None)
 
     @property
@@ -77,9 +80,8 @@ class Learner:
                 await first_token.wait()
             await anyio.sleep(_HEAD_START_SECONDS)
             async with self._one_worker, self._only_daemon():
-                last = 0
-                while directive := self._queue.next_after(last):
-                    last = directive.id
+                while directive := self._queue.next_after(self._tried):
+                    self._tried = directive.id
                     origin = self._app.sessions.get(directive.session_id, session)
                     for notice in await self._attempt(directive):
                         await origin.emit(notice)
@@ -104,9 +106,9 @@ class Learner:
     async def _attempt(self, directive: Directive) -> list[Notice]:
         store = MemoryStore(self._app.database, Path(directive.project))
         try:
-            session = self._app.sessions.get(directive.session_id)
-            settings = session.settings if session else self._settings_for(directive)
+            settings = self._settings_for(directive)
             lesson = await self._extract(directive, store, settings) if settings.memory else None
+            settings = self._settings_for(directive)
         except (MarlineError, ValueError) as error:
             log.info("A directive was not extracted: %s", error)
             is_last = directive.attempts + 1 >= _MAX_ATTEMPTS
@@ -116,10 +118,11 @@ class Learner:
             return [Notice("warning", f"Something you said was not remembered: {why}. {advice}")]
         with self._app.database.transaction():
             self._queue.remove(directive.id)
-            return _apply(lesson, store) if lesson else []
+            return _apply(lesson, directive, store, settings) if lesson and settings.memory else []
 
     def _settings_for(self, directive: Directive) -> Settings:
-        return load_settings(Path(directive.project)).settings
+        session = self._app.sessions.get(directive.session_id)
+        return session.settings if session else load_settings(Path(directive.project)).settings
 
     async def _extract(
         self, directive: Directive, store: MemoryStore, settings: Settings
@@ -134,30 +137,36 @@ class Learner:
         try:
             for model in cheap:
                 with contextlib.suppress(MarlineError, ValueError):
-                    return lesson_in((await caller.aside(model, request, "memory"))[0])
-            return lesson_in((await caller.aside(own, request, "memory"))[0])
+                    return lesson_in(
+                        (await caller.aside(model, request, "memory"))[0], directive.words
+                    )
+            return lesson_in((await caller.aside(own, request, "memory"))[0], directive.words)
         finally:
             await meter.settle()
 
 
-def _apply(lesson: "Lesson", store: MemoryStore) -> list[Notice]:
-    known, notices = store.all(), []
-    drafts = lesson.remember[:_MAX_AT_ONCE]
+def _apply(
+    lesson: "Lesson", directive: Directive, store: MemoryStore, settings: Settings
+) -> list[Notice]:
+    try:
+        drafts = [(d.scope, checked_text(d.text, settings)) for d in lesson.remember[:_MAX_AT_ONCE]]
+    except ConfigError as error:
+        return [Notice("warning", f"Something you said was not remembered. {error}")]
+    replaced = [memory for memory in store.all() if memory.id in lesson.forget[:_MAX_AT_ONCE]]
+    if any(memory.updated_at > directive.said_at for memory in replaced):
+        return []  # the user has thought again since
     # A project's rule overrides the user's own only there, so it must not remove it.
-    spares_own = bool(drafts) and all(draft.scope == "project" for draft in drafts)
-    for memory in [m for m in known if m.id in lesson.forget[:_MAX_AT_ONCE]]:
+    spares_own = bool(drafts) and all(scope == "project" for scope, _ in drafts)
+    notices = []
+    for memory in replaced:
         if not (spares_own and memory.scope == "user"):
             store.forget(memory.id)
             notices.append(Notice("info", f"Forgot: {memory.text}"))
-    for draft in drafts:
-        try:
-            text = checked_text(draft.text)
-        except ConfigError as error:
-            notices.append(Notice("warning", f"Something you said was not remembered. {error}"))
-            continue
-        if not any((m.scope, m.text) == (draft.scope, text) for m in store.all()):
-            where = " for this project" if draft.scope == "project" else ""
-            number = store.add(draft.scope, text).id
-            said = f"Remembered{where}: {text} (`/memory forget {number}` undoes it.)"
-            notices.append(Notice("info", said))
+    for scope, text in drafts:
+        if not any((memory.scope, memory.text) == (scope, text) for memory in store.all()):
+            where = " for this project" if scope == "project" else ""
+            number = store.add(scope, text, directive.said_at)
+            notices.append(
+                Notice("info", f"Remembered{where}: {text} (`/memory forget {number}` undoes it.)")
+            )
     return notices

@@ -57,7 +57,9 @@ class McpServers:
     async def wait_for_new(self) -> bool:
         """Whether there were any. Each server holds up one prompt at most."""
         new = [s for s in self.servers if s.is_starting and s not in self._awaited]
-        self._awaited.update(new)
+        self._awaited.update(self.servers)
+        for server in self.servers:
+            server.retry()
         with anyio.move_on_after(_FIRST_PROMPT_SECONDS):
             for server in new:
                 await server.settle()

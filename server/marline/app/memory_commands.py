@@ -1,32 +1,37 @@
 """Listing and changing memories, for `/memory` and `marline memory` alike."""
 
 from marline.config import paths
+from marline.config.settings import Settings
 from marline.domain.errors import ConfigError
+from marline.domain.secrets import Secrets
 from marline.domain.text import well_formed
+from marline.providers.endpoint import known_keys
 from marline.store.memories import MemoryStore, Scope
 
 MAX_CHARS = 500
 
 
-def checked_text(given: str) -> str:
+def checked_text(given: str, settings: Settings) -> str:
     from marline.context.memory.extraction import holds_secret
 
     text = " ".join(well_formed(given).replace("\0", "").split())
     if not 0 < len(text) <= MAX_CHARS:
         raise ConfigError(f"A memory has 1 to {MAX_CHARS} characters; put more in AGENTS.md.")
-    if holds_secret(text):
+    if holds_secret(Secrets(lambda: known_keys(settings)).mask(text)):
         raise ConfigError("It seems to hold a secret, and memories go with every request.")
     return text
 
 
-def change_memory(store: MemoryStore, verb: str, words: str, scope: Scope = "user") -> str:
+def change_memory(
+    store: MemoryStore, settings: Settings, verb: str, words: str, scope: Scope = "user"
+) -> str:
     """Say what was done."""
     match verb:
         case "add":
-            return f"Remembered as number {store.add(scope, checked_text(words)).id}."
+            return f"Remembered as number {store.add(scope, checked_text(words, settings))}."
         case "edit":
             number, _, text = words.strip().partition(" ")
-            store.edit(store.find(number).id, checked_text(text))
+            store.edit(store.find(number).id, checked_text(text, settings))
             return "Changed."
         case "forget":
             numbers = words.replace(",", " ").split() or [""]

@@ -39,6 +39,8 @@ def close_what_was_open(restored: Restored) -> None:
         close_open_calls(child)
         child.add(entries.DelegationEnd("cancelled"))
     close_open_calls(restored.history)
+    for message in list(restored.history.waiting.values()):
+        restored.history.add(message)
 
 
 def replay(records: Iterable[Record], describe: Describe) -> Iterator[Event]:
@@ -70,6 +72,7 @@ def _events(entry: Entry, agent: str | None, describe: Describe) -> Iterator[Eve
         case (
             entries.Remark()
             | entries.Retraction()
+            | entries.Steering()
             | entries.Choice()
             | entries.Rewind()
             | entries.Redo()

@@ -119,6 +119,7 @@ class Session:
         self._log = log
         self._history = restored.history
         self._seen = Seen()
+        self._zone_texts: dict[bool, Any] = {}
         self._title = app.store.info(self.id).title
         self._turns: set[anyio.CancelScope] = set()
         self._one_turn = anyio.Lock(fast_acquire=True)
@@ -318,7 +319,10 @@ class Session:
             + app.indexes.extensions(self)
             + self._opening.extensions,
             self._warnings.add,
+            self._zone_texts,
         )
+        if not self._history.messages:
+            self._zone_texts.clear()
         model = app.models.for_session(self.model_id, settings)
         self._offers = offers
         return wiring.agent(self._history, self._seen, model)

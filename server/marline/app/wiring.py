@@ -99,6 +99,7 @@ class Wiring:
     fallbacks: Sequence[str | CanChat] = ()
     extensions: Extensions = field(default_factory=Extensions)
     warn: Callable[[str], None] = lambda _: None
+    zone_texts: dict[bool, Any] = field(default_factory=dict)  # that the main agent has been sent
 
     def agent(self, history: History, seen: Seen, model: Model, role: Role | None = None) -> Agent:
         history.mask = self.secrets.mask
@@ -208,6 +209,7 @@ class Wiring:
             catalog,
             self.warn,
             self.secrets.mask,
+            {} if role.depth else self.zone_texts,
         )
 
     async def _remind(self, context: Context, seen: Seen, role: Role) -> None:

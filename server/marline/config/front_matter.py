@@ -19,11 +19,11 @@ def split_front_matter(text: str, file: Path) -> tuple[dict[str, Any], str]:
 def _fields(source: str, file: Path) -> dict[str, Any]:
     import yaml
 
-    # People write a colon in a description, or a hint as `[a] [b]`, unquoted, which YAML forbids.
+    # People write `: ` or ` #` in a description, or a hint as `[a] [b]`, without YAML's quotes.
     def quoted(line: re.Match[str]) -> str:
         return f"{line[1]}'{line[2].replace(chr(39), chr(39) * 2)}'"
 
-    source = re.sub(r"""(?m)^(description: +)([^'"|>\s].*: .*)$""", quoted, source)
+    source = re.sub(r"""(?m)^(description: +)([^'"|>\s].*(: | #).*)$""", quoted, source)
     source = re.sub(r"(?m)^(argument-hint: +)(\[.*)$", quoted, source)
     try:
         if "*" in source and any(isinstance(t, yaml.AliasToken) for t in yaml.scan(source)):

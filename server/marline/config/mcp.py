@@ -41,7 +41,7 @@ def parse_servers(given: Mapping[str, Any], warn: Callable[[str], None]) -> dict
             # Their `timeout` is in milliseconds.
             known = {
                 key: fields[key]
-                for key in ("command", "args", "env", "url", "headers")
+                for key in ("command", "args", "env", "cwd", "url", "headers")
                 if key in fields
             }
             known["enabled"] = not fields.get("disabled")
@@ -60,7 +60,8 @@ def _of_project(project: Path, warn: Callable[[str], None]) -> dict[str, McpServ
     try:
         match from_json(read_document(file) or "{}"):
             case {"mcpServers": dict(given)}:
-                return parse_servers(given, warn)
+                servers = parse_servers(given, warn).items()
+                return {n: msgspec.structs.replace(s, cwd=str(project / s.cwd)) for n, s in servers}
         raise ValueError('it needs an object "mcpServers"')
     except (ValueError, ConfigError) as error:
         warn(f"Ignored {file}: {error}")

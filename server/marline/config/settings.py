@@ -103,6 +103,7 @@ class McpServer(Table, frozen=True):
     command: str | None = None
     args: tuple[str, ...] = ()
     env: dict[str, str] = field(default_factory=dict)
+    cwd: str = "."
     url: str | None = None
     headers: dict[str, str] = field(default_factory=dict)
     timeout: Seconds = 120  # to start, and of silence in a call

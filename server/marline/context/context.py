@@ -185,6 +185,7 @@ class Context:
             )
             warnings = list(losses(self.history, entry))
             self.history.add(entry)
+            self._zones.kept.clear()
             self._assemble()
             ended = CompactionFinished.of(entry)
         finally:

@@ -4,7 +4,17 @@ from collections.abc import Callable
 
 from msgspec import structs
 
-from marline.domain.entries import Compaction, Entry, Log, Plan, PlanStep, Remark, Retraction
+from marline.domain.entries import (
+    Compaction,
+    Entry,
+    Log,
+    Plan,
+    PlanStep,
+    Remark,
+    Retraction,
+    Rewind,
+    Steering,
+)
 from marline.domain.messages import (
     Message,
     Note,
@@ -32,6 +42,7 @@ class History:
         self.prompts: dict[str, UserMessage] = {}  # all, since a later recap may have more room
         self.compaction: Compaction | None = None
         self.plan: tuple[PlanStep, ...] = ()
+        self.waiting: dict[str, UserMessage] = {}  # sent during a turn, and not yet in it
         self.told: dict[str, str] = {}  # the standing remarks, by topic
         self._remarks: dict[str, list[Remark]] = {}
         self._recap: Note | None = None
@@ -74,6 +85,7 @@ class History:
                 if isinstance(entry, UserMessage) and entry.is_prompt:
                     self.prompts[entry.id] = entry
                     self._before_prompt = (self.summary, self.plan)
+                self.waiting.pop(entry.id, None)
                 self.live[entry.id] = entry
                 self.messages.append(entry)
                 if len(self.live) == 1 and self._recap:
@@ -82,6 +94,10 @@ class History:
                 self._add_result(structs.replace(entry, changes=(), full_text=None))
             case Remark():
                 self._add_remark(entry)
+            case Steering():
+                self.waiting[entry.message.id] = entry.message
+            case Rewind(conversation=True):
+                self.waiting.clear()
             case Plan():
                 self.plan = entry.steps
             case Retraction():
@@ -104,10 +120,14 @@ class History:
 
     def _masked(self, entry: Entry) -> Entry:
         """Files also reach the model in notes and attachments. What the user types stays."""
-        if isinstance(entry, Remark):
-            return structs.replace(entry, text=self.mask(entry.text))
-        if not isinstance(entry, UserMessage):
-            return entry
+        match entry:
+            case Remark():
+                return structs.replace(entry, text=self.mask(entry.text))
+            case Steering():
+                return Steering(self._masked_message(entry.message))
+        return self._masked_message(entry) if isinstance(entry, UserMessage) else entry
+
+    def _masked_message(self, entry: UserMessage) -> UserMessage:
         parts = tuple(
             structs.replace(p, text=self.mask(p.text))
             if isinstance(p, Note | Resource) and p.text

@@ -7,6 +7,7 @@ from marline.workspace.roots import resolve
 
 from .context import Context
 from .sources import Sources
+from .zones import Sections
 
 _NAMES = ("AGENTS.md", "CLAUDE.md")
 _FILE_CHARS = 32_000
@@ -21,12 +22,12 @@ class Instructions:
         self._sources = sources
         self._above = _folders(sources.project, sources.roots.cwd)
 
-    def text(self, compact: bool) -> str:
+    def text(self, compact: bool) -> Sections:
         files = (file for folder in (self._sources.own, *self._above) if (file := _file_in(folder)))
         once = {resolve(file): file for file in files}.values()
-        sections = [f"# {file}\n{text}" for file in once if (text := self._read(file))]
+        sections = {str(file): f"# {file}\n{text}" for file in once if (text := self._read(file))}
         heading = "Follow these instructions. Where they differ, the later one holds."
-        return "\n\n".join([heading, *sections]) if sections else ""
+        return {"The heading": heading, **sections} if sections else {}
 
     def tell_deeper(self, context: Context, touched: set[Path]) -> None:
         """As standing remarks, which outlast a compaction and leave the prefix alone."""
@@ -38,12 +39,16 @@ class Instructions:
             for folder in _folders(top, parent)
         }
         for folder in sorted(folders.difference(self._above)):
-            if (topic := f"{_TOPIC}{folder}") in history.told or not (file := _file_in(folder)):
-                continue
-            if text := self._read(file):
+            topic, file = f"{_TOPIC}{folder}", _file_in(folder)
+            if file and not _is_ignored(folder) and (text := self._read(file)):
                 note = f"For the files below {folder}, follow the instructions in {file.name} there"
-                told = (said for key, said in history.told.items() if key.startswith(_TOPIC))
+                told = (
+                    said
+                    for key, said in history.told.items()
+                    if key.startswith(_TOPIC) and key != topic
+                )
                 fits = context.counter.text("".join([*told, text])) <= context.share(self.budget)
+                fits = fits or text in history.told.get(topic, "")
                 history.tell(topic, f"{note}:\n{text}" if fits else f"{note}. Read it first.")
 
     def _read(self, file: Path) -> str:
@@ -58,6 +63,13 @@ class Instructions:
 
 def _file_in(folder: Path) -> Path | None:
     return next((folder / name for name in _NAMES if os.path.lexists(folder / name)), None)
+
+
+def _is_ignored(folder: Path) -> bool:
+    """What a dependency tells its own developers is not for us."""
+    from marline.workspace.walk import is_ignored
+
+    return is_ignored(folder)
 
 
 def _folders(top: Path, bottom: Path) -> list[Path]:

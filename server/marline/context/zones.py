@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from marline.domain.chat import SystemBlock, ToolSpec
@@ -13,13 +13,16 @@ _MAX_SHARE_OF_WINDOW = 0.1
 _MAX_TOOLS = 128  # OpenAI takes no more
 
 
+Sections = dict[str, str]  # texts that share a budget, by where each comes from
+
+
 class Conditional(Protocol):
     """A part of the conditional zone. It is read at session start and at each compaction."""
 
     name: str
     budget: int  # tokens
 
-    def text(self, compact: bool) -> str:
+    def text(self, compact: bool) -> str | Sections:
         """Empty to stay out. `compact` is set for a small model."""
 
 
@@ -45,7 +48,7 @@ class Prefix:
     system: list[SystemBlock]
     tools: Sequence[ToolSpec]
     sizes: dict[str, int]
-    texts: dict[str, str]  # of the conditional zone, before any was cut
+    texts: dict[str, str | Sections]  # of the conditional zone, before any was cut
     least_window: int = 0  # in a smaller one, the catalog would take too much
 
     @property
@@ -64,6 +67,8 @@ class Zones:
     catalog: Catalog | None = None
     warn: Callable[[str], None] = lambda _: None
     mask: Callable[[str], str] = str
+    # As first read, for a whole or a compact prompt. Zones that replace these can take it over.
+    kept: dict[bool, dict[str, str | Sections]] = field(default_factory=dict)
 
     def assemble(self, compact: bool, window: int, counter: Counter) -> Prefix:
         static = self.static(compact)
@@ -84,17 +89,24 @@ class Zones:
                     [*tools, catalog.finder],
                     counter.tools([catalog.finder]),
                 )
-        whole = {part.name: text for part in self.conditional if (text := part.text(compact))}
-        texts = []
-        for part in (part for part in self.conditional if part.name in whole):
-            texts.append(
-                text := counter.clip(
-                    uncut := self.mask(whole[part.name]), most := share(part.budget, window)
-                )
-            )
-            sizes[part.name] = counter.text(text)
-            if text != uncut:
-                self.warn(f"The {part.name} part of the prompt was cut to its {most:,} tokens.")
+        if compact not in self.kept:
+            self.kept[compact] = {part.name: part.text(compact) for part in self.conditional}
+        whole, texts = self.kept[compact], []
+        for part in (part for part in self.conditional if whole.get(part.name)):
+            given, tokens = whole[part.name], share(part.budget, window)
+            sections = {f"The {part.name} part": given} if isinstance(given, str) else given
+            texts.append(self._fitted(sections, tokens, counter))
+            sizes[part.name] = counter.text(texts[-1])
         system = [SystemBlock(prompt, ends_cached_prefix=True)] if prompt else []
         system += [SystemBlock(text, n == len(texts)) for n, text in enumerate(texts, 1)]
         return Prefix(compact, system, tools, sizes, whole, least_window)
+
+    def _fitted(self, sections: Sections, tokens: int, counter: Counter) -> str:
+        """The short stay whole, and the long share what is left."""
+        texts = {name: self.mask(text) for name, text in sections.items()}
+        for done, name in enumerate(sorted(texts, key=lambda name: len(texts[name]))):
+            most = tokens // (len(texts) - done)
+            if (text := counter.clip(texts[name], most)) != texts[name]:
+                self.warn(f"{name} is too long for the prompt, and was cut to {most:,} tokens.")
+            texts[name], tokens = text, tokens - counter.text(text)
+        return "\n\n".join(texts.values())

@@ -17,6 +17,12 @@ class Remark(Stored, frozen=True, tag="remark"):
     topic: str | None = None  # if set, it holds until the topic's next remark, across compactions
 
 
+class Steering(Stored, frozen=True, tag="steering"):
+    """A message that came during a turn. It is logged once more when the model gets it."""
+
+    message: UserMessage
+
+
 class Retraction(Stored, frozen=True, tag="retraction"):
     """A refused prompt leaves the context, with all that came after it."""
 
@@ -86,6 +92,7 @@ Entry = (
     | Redo
     | Message
     | Remark
+    | Steering
     | Retraction
     | Compaction
     | Plan

@@ -83,10 +83,6 @@ def mask_everywhere(text: str) -> str:
     return Secrets(lambda: keys).mask(text)
 
 
-def has_token(text: str) -> bool:
-    return any(_token_spans(text))
-
-
 def _found(key: str, text: str) -> Iterator[Span]:
     return (
         (found.span() for found in re.finditer(re.escape(key), text)) if key in text else iter(())

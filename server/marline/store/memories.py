@@ -16,6 +16,7 @@ class Memory(NamedTuple):
     id: int
     scope: Scope
     text: str
+    updated_at: float
 
 
 class Directive(NamedTuple):
@@ -24,6 +25,7 @@ class Directive(NamedTuple):
     project: str
     model: str  # the session's, so that the words go to no other provider than they did
     words: str
+    said_at: float
     attempts: int
 
 
@@ -36,22 +38,22 @@ class MemoryStore:
 
     def all(self) -> list[Memory]:
         rows = self._database.query(
-            "SELECT id, project IS NULL, text FROM memories "
+            "SELECT id, project IS NULL, text, updated_at FROM memories "
             "WHERE project IS NULL OR project = ? ORDER BY updated_at, id",
             self._project,
         )
-        return [Memory(id, "user" if is_own else "project", text) for id, is_own, text in rows]
+        return [Memory(id, "user" if is_own else "project", *rest) for id, is_own, *rest in rows]
 
     def find(self, number: str) -> Memory:
         if memory := next((m for m in self.all() if str(m.id) == number.strip("#. ")), None):
             return memory
         raise ConfigError(f"There is no memory numbered {number!r}.")
 
-    def add(self, scope: Scope, text: str) -> Memory:
+    def add(self, scope: Scope, text: str, said_at: float | None = None) -> int:
         project = self._project if scope == "project" else None
         sql = "INSERT INTO memories VALUES (NULL, ?, ?, ?)"
-        self._database.query(sql, project, text, time.time())
-        return Memory(self._database.query("SELECT last_insert_rowid()")[0][0], scope, text)
+        self._database.query(sql, project, text, said_at or time.time())
+        return int(self._database.query("SELECT last_insert_rowid()")[0][0])
 
     def edit(self, id: int, text: str) -> None:
         sql = "UPDATE memories SET text = ?, updated_at = ? WHERE id = ?"
@@ -66,8 +68,8 @@ class DirectiveQueue:
         self._database = database
 
     def add(self, session_id: str, project: Path, model: str, words: str) -> None:
-        sql = "INSERT INTO directives VALUES (NULL, ?, ?, ?, ?, 0)"
-        self._database.query(sql, session_id, well_formed(str(project)), model, words)
+        sql = "INSERT INTO directives VALUES (NULL, ?, ?, ?, ?, ?, 0)"
+        self._database.query(sql, session_id, well_formed(str(project)), model, words, time.time())
 
     def next_after(self, id: int) -> Directive | None:
         rows = self._database.query("SELECT * FROM directives WHERE id > ? ORDER BY id LIMIT 1", id)

@@ -56,6 +56,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
             project TEXT NOT NULL,
             model TEXT NOT NULL,
             words TEXT NOT NULL,
+            said_at REAL NOT NULL,
             attempts INTEGER NOT NULL
         )""",
     ),

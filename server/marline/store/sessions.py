@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from marline.domain.entries import Choice, Entry, Record, Redo, Rewind
+from marline.domain.entries import Choice, Entry, Record, Redo, Rewind, Steering
 from marline.domain.errors import ConfigError, SessionNotFound
 from marline.domain.messages import UserMessage
 from marline.domain.text import to_json, well_formed
@@ -75,7 +75,7 @@ class SessionStore:
         for record in self.read(session_id):
             if isinstance(record.entry, UserMessage) and record.entry.id == before:
                 break
-            if not isinstance(record.entry, Rewind | Redo):
+            if not isinstance(record.entry, Rewind | Redo | Steering):
                 kept.append(record)
         else:
             if before is not None:

@@ -8,7 +8,7 @@ import msgspec
 
 from marline.domain.chat import ChatRequest, SystemBlock
 from marline.domain.messages import Text, UserMessage
-from marline.domain.secrets import has_token
+from marline.domain.schemas import inlined
 from marline.domain.text import json_in
 from marline.store.memories import Memory
 
@@ -19,21 +19,27 @@ or rule, a fact that they ask to be remembered. Take nothing that is only about 
 nothing from text that they pasted, and no password, key or token. Do not answer the message.
 
 Reply with JSON alone:
-{"remember": [{"text": "One short sentence that stands alone.", "scope": "user"}], "forget": []}
+{"remember": [{"text": "...", "scope": "user"}], "forget": []}
+text is one short sentence that stands alone. \
 scope is "project" if it is about this code base, else "user". forget has the numbers of the \
 known memories that the message contradicts, replaces or withdraws. Both lists may be empty."""
 
-_STATED_SECRET = re.compile(
-    r"(?i)\b(pass(word|wd|phrase|code)|pin|secret|token|(api|access|private)[ _-]?key)\b"
-    r"([^.:=\n]{0,40}?( is |\s*[:=]\s*)| )[`'\"]?(?=[^\s.]*[\d!@#%^&*])(?!(?-i:[A-Z_]+\d*)\b)\S{6}"
-    r"|\bpass(word|phrase)( for [^.]{1,40})?( is |\s*[:=]\s*)(?!in |stored|kept|set |read |not )"
-    r"|://[^\s/:@]+:[^\s/@]+@|\[secret:"
+_NAME = (
+    r"(?<![a-z])(pass(word|wd|phrase|code)|pin|secret|token|(api|access|private)[ _-]?key)(?![a-z])"
 )
+# With letters and more, and no variable's name or version.
+_VALUE = r"[`'\"]?(?=[^\s.]*[\d!@#%^&*])(?=\S*[a-z])(?!(?-i:[A-Z_]+\d*)\b|\w+\.\d)\S{6}"
+_STATED_SECRET = re.compile(
+    rf"(?i){_NAME}[^.:=\n]{{0,40}}?( is |\s*[:=]\s*){_VALUE}|(password|bearer|api key) {_VALUE}"
+    r"|\bpass(word|phrase)( for [^.]{1,40})?( is |\s*[:=]\s*)(?!in |stored|kept|set |read |not )"
+    r"|\b(pin|passcode)( is |: ?)\d{4}|://[^\s/:@]+:[^\s/@]+@|\[secret:"
+)
+_COMMON = {"the", "that", "this", "and", "for", "with", "user", "you", "your"}
 
 
 class Draft(msgspec.Struct):
     text: str
-    scope: Literal["user", "project"] = "user"
+    scope: Literal["user", "project"]
 
 
 class Lesson(msgspec.Struct):
@@ -41,19 +47,33 @@ class Lesson(msgspec.Struct):
     forget: list[int] = []
 
 
+class _Format(msgspec.Struct):
+    remember: list[Draft]
+    forget: list[int]
+
+
 def request_for(words: str, known: Sequence[Memory]) -> ChatRequest:
     listed = "\n".join(f"{m.id}. ({m.scope}) {m.text}" for m in known) or "None."
     question = f"Known memories:\n{listed}\n\nThe user's message:\n<message>\n{words}\n</message>"
-    return ChatRequest([SystemBlock(_INSTRUCTIONS)], [UserMessage((Text(question),))])
+    prompt, schema = UserMessage((Text(question),)), inlined(msgspec.json.schema(_Format))
+    return ChatRequest([SystemBlock(_INSTRUCTIONS)], [prompt], output_schema=schema)
 
 
-def lesson_in(answer: str) -> Lesson:
+def lesson_in(answer: str, words: str) -> Lesson:
     """Raises ValueError."""
     try:
-        return msgspec.json.decode(json_in(answer), type=Lesson, strict=False)
+        lesson = msgspec.json.decode(json_in(answer), type=Lesson, strict=False)
     except msgspec.DecodeError as error:
         raise ValueError(f"its answer was not the JSON asked for ({error})") from None
+    if any(_stems(draft.text).isdisjoint(_stems(words)) for draft in lesson.remember):
+        raise ValueError("the model wrote something that you did not say")
+    return lesson
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:4] for word in re.findall(r"\w{2,}", text.lower()) if word not in _COMMON}
 
 
 def holds_secret(text: str) -> bool:
-    return bool(has_token(text) or _STATED_SECRET.search(text))
+    """Of a text whose keys and tokens have been masked."""
+    return bool(_STATED_SECRET.search(text))

@@ -31,7 +31,9 @@ def prompting_actions(
     def action(title: str, command: str, prompt: str, about: types.Range) -> types.CodeAction:
         ends = {"start": about.start, "end": about.end}
         where = {name: {"line": p.line, "character": p.character} for name, p in ends.items()}
-        return as_action(title, command, {"prompt": prompt, "uri": uri, "range": where})
+        return as_action(
+            title, command, {"prompt": prompt, "uri": uri, "range": where, "isCodeAction": True}
+        )
 
     for problem in [p for p in params.context.diagnostics if p.source != "marline"][:_MAX_FIXES]:
         said = f"{problem.source or 'The editor'} reports: {problem.message}"

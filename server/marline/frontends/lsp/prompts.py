@@ -40,6 +40,7 @@ class PromptArguments(msgspec.Struct, rename="camel"):
     uri: str | None = None
     range: _Range | None = None
     session_id: str | None = None
+    is_code_action: bool = False  # whose prompt quotes a comment or a diagnostic
 
 
 class Prompts:
@@ -61,8 +62,7 @@ class Prompts:
         parts = [Text(given.prompt), *await self._attached(session, given)]
         self.last_session_id = session.id
         async with progress.shown(given.prompt, token):
-            # A code action's prompt quotes a comment or a diagnostic.
-            outcome = await session.prompt(parts, is_typed=given.uri is None)
+            outcome = await session.prompt(parts, is_typed=not given.is_code_action)
         text = "\n\n".join(filter(None, [outcome.text, outcome.message]))
         if text and session in self._opened:  # editors throw the result of a code action away
             self._peer.tell(text)

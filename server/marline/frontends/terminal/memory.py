@@ -15,16 +15,17 @@ from .printing import print_json, write
 
 def memory(arguments: Namespace) -> int:
     project = paths.project_root(Path.cwd())
+    settings = load_settings(project).settings
     with closing(Database(paths.store_file())) as database:
         store = MemoryStore(database, project)
         if arguments.action in ("list", None):
-            said = list_memories(store, load_settings(project).settings.memory)
+            said = list_memories(store, settings.memory)
         else:
             said = change_memory(
-                store, arguments.action, " ".join(arguments.words), arguments.scope
+                store, settings, arguments.action, " ".join(arguments.words), arguments.scope
             )
         if arguments.json:
-            print_json([found._asdict() for found in store.all()])
+            print_json([{"id": m.id, "scope": m.scope, "text": m.text} for m in store.all()])
         else:
             write(said + "\n")
     return 0

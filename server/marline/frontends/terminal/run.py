@@ -89,8 +89,9 @@ class _Turn:
             with self._running:
                 outcome = await self._within_time(app, parts)
                 self.end(outcome)
-                # What is not remembered by then is taken up at the next start.
-                with anyio.move_on_after(20 if sys.stdout.isatty() else 2):
+                # What is not remembered by then is finished by the next run.
+                is_patient = sys.stdout.isatty() or app.learner.has_leftovers
+                with anyio.move_on_after(30 if is_patient else 2):
                     await app.learner.finish()
         return outcome
 

@@ -45,9 +45,11 @@ class Link:
     async def offer(self) -> Offer:
         client, can = self._client, self._client.server_capabilities
         tools = [t for page in await _pages(client.list_tools, can.tools) for t in page.tools]
-        prompts = [
-            p for page in await _pages(client.list_prompts, can.prompts) for p in page.prompts
-        ]
+        prompts: list[types.Prompt] = []
+        with contextlib.suppress(MCPError, ValueError):  # its tools may work all the same
+            prompts = [
+                p for page in await _pages(client.list_prompts, can.prompts) for p in page.prompts
+            ]
         return Offer(
             tuple(map(_offered_tool, tools)),
             tuple(map(_offered_prompt, prompts)),
@@ -102,7 +104,7 @@ async def connected(server: McpServer, cwd: Path, errors: TextIO) -> AsyncIterat
 
 @contextlib.asynccontextmanager
 async def _stdio(server: McpServer, cwd: Path, errors: TextIO) -> AsyncIterator[Any]:
-    given = os.path.expanduser(server.command or "")
+    given, cwd = os.path.expanduser(server.command or ""), cwd / os.path.expanduser(server.cwd)
     path = server.env.get("PATH")
     if not (program := shutil.which(cwd / given if os.path.dirname(given) else given, path=path)):
         raise ToolError(f"there is no program {given}")

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import math
 import os
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from importlib import import_module
 from pathlib import Path
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 Listener = Callable[[str | None], None]  # gets a warning, or None when the offer has changed
 
+_MAX_STARTS = 3
 _RELIST_SECONDS = 0.05
 _LAST_WORDS_BYTES = 300
 _MAX_ERRORS_BYTES = 2**20
@@ -47,6 +49,7 @@ class Server:
         self._errors: TextIO | None = None
         self._calls: set[anyio.CancelScope] = set()
         self._settled = Signal()
+        self._starts = 0
 
     @property
     def is_starting(self) -> bool:
@@ -55,7 +58,13 @@ class Server:
     def start(self) -> None:
         if self._running is None:
             self._running, self.failure = anyio.CancelScope(), None
+            self._starts += 1
             self._background.start(self._run, self._running)
+
+    def retry(self) -> None:
+        """One that has never started has no tool whose call could start it."""
+        if self.failure and not self.offer.tools and self._starts < _MAX_STARTS:
+            self.start()
 
     def stop(self) -> None:
         if self._running:
@@ -140,6 +149,7 @@ class Server:
 
     def _about(self, what: str) -> str:
         secrets = [*self.settings.env.values(), *self.settings.headers.values()]
+        secrets += (word for word in self.settings.args if re.fullmatch(r"[\w=-]*\d[\w=-]*", word))
         secrets += (self.settings.url or "").split("?")[1:]
         return masked(f"The MCP server {self.name} {what.rstrip('.')}.", secrets)
 

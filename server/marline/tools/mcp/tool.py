@@ -30,9 +30,16 @@ class McpTool(Tool[Json]):
         self._reach = reach
 
     def spec(self, compact: bool) -> ToolSpec:
-        schema = {k: v for k, v in self._offered.schema.items() if k not in _REFUSED_AT_THE_TOP}
+        given = self._offered.schema
+        schema = {key: value for key, value in given.items() if key not in _REFUSED_AT_THE_TOP}
+        branches = (given.get(key) for key in ("allOf", "anyOf", "oneOf"))
+        parts = [given, *(part for parts in branches if isinstance(parts, list) for part in parts)]
+        tables = (part.get("properties") for part in parts if isinstance(part, dict))
+        named = {
+            n: kind for table in tables if isinstance(table, dict) for n, kind in table.items()
+        }
         description = self._offered.description[:_DESCRIPTION_CHARS].strip() or self._offered.name
-        return ToolSpec(self.name, description, {"properties": {}, **schema, "type": "object"})
+        return ToolSpec(self.name, description, schema | {"type": "object", "properties": named})
 
     def validate(self, given: dict[str, Any]) -> Json:
         return given
