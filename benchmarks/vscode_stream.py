@@ -34,7 +34,7 @@ TAKE = Js("() => { const seen = longest; longest = 0; return seen }")
 SHOWS = Js("""(body, text) => new Promise(resolve => {
     const items = body.querySelector('.chat:not([inert]) .items');
     const timer = setInterval(() => {
-        const last = items.lastElementChild.querySelector('.markdown')?.lastElementChild;
+        const last = items.lastElementChild.lastElementChild?.querySelector('.markdown')?.lastElementChild;
         if (last?.textContent.includes(text)) resolve(clearInterval(timer));
     }, 100);
 })""")

@@ -3,7 +3,9 @@
 import MarkdownIt, { type Token } from "markdown-it";
 
 /** The most that is parsed and drawn in one step. */
-export const STEP_CHARS = 3000;
+const STEP_CHARS = 2000;
+/** Many small blocks cost more to lay out than a long one, so fewer of them go into a step. */
+export const PAGE_CHARS = 600;
 
 const parser = new MarkdownIt({ html: false, linkify: true, breaks: true, maxNesting: 30 });
 parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false }); // `setup.py` is no address
@@ -20,15 +22,15 @@ export function parse(text: string, references: object = {}): Token[] {
   return parser.parse(text, { references } as never);
 }
 
-/** Before the last block; or within it, once it is too long to draw again for each word. */
+/** Between blocks; or within one, once it is too long to draw again for each word. */
 export function findCut(text: string): Cut | undefined {
   const head = text.slice(0, STEP_CHARS);
   const lines = head.split("\n").slice(0, -1); // a line that is not whole may yet be anything
   const tokens = parse(lines.join("\n"));
   const before = (line: number) => lines.slice(0, line).join("\n").length + 1;
-  const lastStart = (level: number) =>
-    tokens.findLast((token) => token.level === level && token.map)?.map?.[0] ?? 0;
-  if (lastStart(0) > 0) return { at: before(lastStart(0)), reopen: "" };
+  const starts = tokens.flatMap(({ level, map }) => (!level && map?.[0] ? before(map[0]) : []));
+  const start = starts.find((at) => at >= PAGE_CHARS) ?? starts.at(-1);
+  if (start) return { at: start, reopen: "" };
   if (text.length <= STEP_CHARS) return undefined;
 
   const [block] = tokens;
@@ -47,9 +49,8 @@ export function findCut(text: string): Cut | undefined {
   if (block?.type === "table_open" && isOpen && before(2) < at / 2) {
     return { at, reopen: head.slice(0, before(2)) };
   }
-  if (block?.type.endsWith("list_open") && lastStart(1) > 0) {
-    return { at: before(lastStart(1)), reopen: "" };
-  }
+  const lastItem = tokens.findLast(({ level, type }) => level === 1 && type === "list_item_open");
+  if (lastItem?.map?.[0]) return { at: before(lastItem.map[0]), reopen: "" };
   return { at: block && (!isOpen || block.type === "fence") ? wholeLines : at, reopen: "" };
 }
 

@@ -3,6 +3,7 @@
 type Job = () => void;
 
 const WORK_MS = 6;
+const PAUSE_MS = 10;
 
 const stack: Job[] = [];
 const waiting = new Set<Job>();
@@ -13,6 +14,16 @@ export function soon(job: Job): void {
   waiting.add(job);
   stack.push(job);
   schedule();
+}
+
+/** For a job that is running and has done enough. Frames that follow without a gap starve all else. */
+export function afterPause(job: Job): void {
+  waiting.add(job);
+  const resume = () => {
+    waiting.delete(job);
+    soon(job);
+  };
+  setTimeout(() => setTimeout(resume, PAUSE_MS)); // counted from the end of this frame
 }
 
 function schedule(): void {

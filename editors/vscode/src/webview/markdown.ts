@@ -4,10 +4,10 @@
  */
 
 import type { Token } from "markdown-it";
-import { findCut, languageOf, parse } from "./blocks";
+import { findCut, languageOf, PAGE_CHARS, parse } from "./blocks";
 import { codeBlock } from "./code";
 import { button, h, iconButton } from "./dom";
-import { soon } from "./frames";
+import { afterPause, soon } from "./frames";
 import type { Send } from "./host";
 
 const TAGS = /^(p|h[1-6]|blockquote|[ou]l|li|em|strong|s|table|thead|tbody|tr|t[hd])$/;
@@ -20,6 +20,8 @@ export class Markdown {
   /** What is not finished, and its elements. */
   private rest = "";
   private tail: ChildNode[] = [];
+  /** Blocks are kept in pages, and one that is full costs nothing while it is out of view. */
+  private page?: { element: HTMLElement; chars: number };
   private isReopened = false;
   private references = {};
 
@@ -30,7 +32,7 @@ export class Markdown {
     if (text.startsWith(this.text)) {
       this.rest += text.slice(this.text.length);
     } else {
-      [this.rest, this.tail] = [text, [...this.element.childNodes]];
+      [this.rest, this.tail, this.page] = [text, [...this.element.childNodes], undefined];
       [this.isReopened, this.references] = [false, {}];
     }
     this.text = text;
@@ -44,13 +46,18 @@ export class Markdown {
     const drawn = h("div");
     this.build(parse(piece, cut ? this.references : { ...this.references }), drawn);
     if (this.isReopened) drawn.firstElementChild?.classList.add("continued");
+    if (cut?.reopen) drawn.lastElementChild?.classList.add("continues");
     for (const node of this.tail) node.remove();
     this.tail = cut ? [] : [...drawn.childNodes];
-    this.element.append(...drawn.childNodes);
+    this.page ??= { element: this.element.appendChild(h("div.page")), chars: 0 };
+    this.page.element.append(...drawn.childNodes);
     if (!cut) return;
     this.rest = cut.reopen + this.rest.slice(cut.at);
     this.isReopened = Boolean(cut.reopen);
-    soon(this.step);
+    if ((this.page.chars += cut.at) < PAGE_CHARS) return soon(this.step);
+    this.page.element.classList.add("full");
+    this.page = undefined;
+    afterPause(this.step); // laying it out takes longer than building it
   };
 
   private build(tokens: Token[], root: HTMLElement): void {
@@ -108,10 +115,10 @@ export class Markdown {
 
   private code(text: string, language: string): HTMLElement {
     const copy = iconButton("copy", "Copy the code", () => {
-      let whole = "";
-      let piece: Element | null = block;
-      do whole += piece.textContent;
-      while ((piece = piece.nextElementSibling)?.matches(".continued"));
+      const all = [...this.element.querySelectorAll(".code")];
+      let [whole, at] = ["", all.indexOf(block)];
+      do whole += all[at]?.textContent ?? "";
+      while (all[++at]?.matches(".continued"));
       this.send({ type: "copy", text: whole.replace(/\n$/, "") });
     });
     const block = h("div.code", {}, codeBlock(text, language), copy);

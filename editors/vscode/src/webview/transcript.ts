@@ -7,6 +7,7 @@ import type { Send } from "./host";
 import { type ItemView, itemView } from "./items";
 
 const NEAR_END_PIXELS = 24;
+const GROUP_ITEMS = 20;
 
 interface Row {
   item: Item;
@@ -50,6 +51,9 @@ export class TranscriptView {
     const [last, wasBusy] = [this.rows.at(-1), this.isBusy];
     this.isBusy = state.isBusy;
     for (const row of this.rows.splice(state.length)) row.element.remove();
+    while (this.list.childElementCount * GROUP_ITEMS >= state.length + GROUP_ITEMS) {
+      this.list.lastElementChild?.remove();
+    }
     for (const patch of patches) this.apply(patch);
     if (last !== this.rows.at(-1) || wasBusy !== this.isBusy) {
       for (const row of [last, this.rows.at(-1)]) if (row) soon(row.draw);
@@ -109,10 +113,18 @@ export class TranscriptView {
     return row.view;
   }
 
+  /** The browser checks in each frame which of these are in view, so there must be few. */
+  private groupFor(at: number): Element {
+    const group = this.list.children[Math.floor(at / GROUP_ITEMS)];
+    if (group) return group;
+    this.list.append(h("div.group"));
+    return this.groupFor(at);
+  }
+
   private place(row: Row, at: number): void {
     const { parent = -1 } = row.item;
     const call = this.rows[parent];
-    const home = (call && this.viewOf(call, parent).children) ?? this.list;
+    const home = (call && this.viewOf(call, parent).children) ?? this.groupFor(at);
     if (row.element.parentElement === home) return;
     let previous = home.lastElementChild;
     while (Number(previous?.getAttribute("data-at") ?? -1) > at) {
