@@ -34,7 +34,8 @@ TAKE = Js("() => { const seen = longest; longest = 0; return seen }")
 SHOWS = Js("""(body, text) => new Promise(resolve => {
     const items = body.querySelector('.chat:not([inert]) .items');
     const timer = setInterval(() => {
-        const last = items.lastElementChild.lastElementChild?.querySelector('.markdown')?.lastElementChild;
+        const item = items.lastElementChild.lastElementChild;
+        const last = item?.querySelector('.markdown')?.lastElementChild;
         if (last?.textContent.includes(text)) resolve(clearInterval(timer));
     }, 100);
 })""")

@@ -79,7 +79,7 @@ class Browser:
 
     def new_page(self):
         page = self._browser.newPage(viewport={"width": 1280, "height": 800})
-        page.setDefaultTimeout(20000)
+        page.setDefaultTimeout(1000 * PATIENCE)
         return page
 
     def close(self):

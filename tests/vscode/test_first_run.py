@@ -4,6 +4,7 @@ import json
 import re
 
 from marline.providers.presets import PRESETS
+from tests.support.model_server import Hold, say
 from tests.support.programs import MARLINE, ROOT
 
 
@@ -37,7 +38,13 @@ def test_each_missing_thing_is_named(server, model, configure):
         code.enter("GROQ_API_KEY", key)
         code.button("Model: groq/scripted").waitFor()
         assert code.input.inputValue() == "Hello."
-        code.ask("Hello.")
+        model.replies([*say("Hi."), hold := Hold()])
+        code.input.press("Enter")
+        code.see("Hi.")
+        code.send("By the setting, this waits.")
+        code.chat.getByText("queued").waitFor()
+        hold.released.set()
+        code.see("Done.")
         assert f"Bearer {key}" in model.last.headers.values()
         files = [file for file in server.folder.rglob("*") if file.is_file()]
         assert not [file for file in files if key.encode() in file.read_bytes()]

@@ -4,7 +4,7 @@ import { basename } from "node:path";
 import { type Disposable, ProgressLocation, window } from "vscode";
 import type { Chat } from "../chat/chat";
 import type { Chats } from "../chat/chats";
-import { inert } from "../messages";
+import { attempt, inert } from "../messages";
 import { activeEditor, selectionBlock } from "./context";
 import { toLsp } from "./documents";
 
@@ -65,7 +65,7 @@ export class InlineEdits {
       const isReviewed =
         state.hadChanges && !chat.hunks.length && !chat.isOpening && !chat.turns.isBusy;
       if (chat === this.chats.active || !this.chats.all.includes(chat)) this.unseen.delete(chat);
-      else if (isReviewed && this.unseen.delete(chat)) void this.chats.close(chat);
+      else if (isReviewed && this.unseen.delete(chat)) void attempt(() => this.chats.close(chat));
     }
   }
 }

@@ -42,7 +42,8 @@ export function markChanges(review: Review): { dispose(): unknown }[] {
   const paint = () => {
     for (const editor of window.visibleTextEditors) {
       const { document } = editor;
-      const changes = review.in(document.uri);
+      // An editor with no column is a side of a diff, which has its own colours.
+      const changes = editor.viewColumn ? review.in(document.uri) : [];
       const additions = changes.filter((change) => change.newText);
       const removals = changes.filter((change) => change.oldText);
       editor.setDecorations(

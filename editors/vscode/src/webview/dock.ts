@@ -117,7 +117,7 @@ function questionView(
 ): Node[] {
   const details = callDetails(send);
   details.show(call);
-  const hint = "Or say why not, and press Enter";
+  const hint = "Reject with a reason…";
   const reason = h("input", { type: "text", placeholder: hint, "aria-label": "Reason to reject" });
   const answer = ({ optionId, kind }: Question["options"][number]) => {
     send({ type: "answer", id, optionId, reason: kind.startsWith("reject") ? reason.value : "" });
