@@ -3,12 +3,12 @@
 import itertools
 import logging
 from collections.abc import Awaitable, Callable, Hashable
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import anyio
 import msgspec
 from anyio.abc import TaskGroup
+from msgspec import Struct, field
 
 from .errors import Code, RpcError
 from .framing import BadFrame, FrameReader
@@ -23,16 +23,14 @@ _CLOSING_SECONDS = 1.0
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(Struct, frozen=True):
     """A handler's result, with work that must not start before the result is on its way."""
 
     result: Any
     then: Callable[[], Awaitable[None]]
 
 
-@dataclass
-class _Pending:
+class _Pending(Struct):
     answered: anyio.Event = field(default_factory=anyio.Event)
     outcome: Any = None
 

@@ -2,10 +2,10 @@
 
 import json
 import re
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from .errors import Code, RpcError
 
@@ -22,8 +22,7 @@ _LEADING_ID = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class BadFrame:
+class BadFrame(Struct, frozen=True):
     """A line that cannot be used. Its id, where legible, lets the waiting side be told."""
 
     error: RpcError

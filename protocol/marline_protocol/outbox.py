@@ -1,10 +1,10 @@
 """The one queue of outgoing frames. It is bounded, and merges text that is still waiting."""
 
 from collections.abc import Awaitable, Callable, Hashable
-from dataclasses import dataclass
 from typing import Any
 
 import anyio
+from msgspec import Struct
 
 from .framing import encode_frame
 
@@ -13,8 +13,7 @@ Write = Callable[[bytes], Awaitable[None]]
 _CAPACITY = 2**20
 
 
-@dataclass
-class _Text:
+class _Text(Struct):
     key: Hashable
     pieces: list[str]
     build: Callable[[str], Any]

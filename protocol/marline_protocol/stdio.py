@@ -1,15 +1,22 @@
 """Standard input and output, kept for the protocol alone."""
 
 import os
+import select
+import stat
+import sys
 from functools import cached_property
 
 import anyio.to_thread
+
+_READ_BYTES = 2**16
+_ATOMIC_BYTES = 4096 if sys.platform == "linux" else 512  # what a writable pipe takes at once
 
 
 class Stdio:
     """Moves both streams to private descriptors, so a stray print or a child cannot touch them.
 
-    The blocking calls run in threads, which works for pipes, sockets, files and terminals alike.
+    What could block runs in a thread, which works for pipes, sockets, files and terminals alike.
+    A pipe or a socket that is ready is spared that hop.
     """
 
     def __init__(self) -> None:
@@ -21,6 +28,7 @@ class Stdio:
         for descriptor in (self._input, self._output):
             if os.name == "posix":
                 os.set_blocking(descriptor, True)
+        self._can_poll_input, self._can_poll_output = map(_can_poll, (self._input, self._output))
 
     @cached_property
     def _threads(self) -> anyio.CapacityLimiter:
@@ -29,13 +37,20 @@ class Stdio:
 
     async def read(self) -> bytes:
         try:
+            if self._can_poll_input:
+                await anyio.wait_readable(self._input)
+                return os.read(self._input, _READ_BYTES)
             return await anyio.to_thread.run_sync(
-                os.read, self._input, 2**20, abandon_on_cancel=True, limiter=self._threads
+                os.read, self._input, _READ_BYTES, abandon_on_cancel=True, limiter=self._threads
             )
         except OSError:
             return b""
 
     async def write(self, data: bytes) -> None:
+        is_short = len(data) <= _ATOMIC_BYTES
+        if is_short and self._can_poll_output and select.select([], [self._output], [], 0)[1]:
+            self._write_all(data)
+            return
         await anyio.to_thread.run_sync(
             self._write_all, data, abandon_on_cancel=True, limiter=self._threads
         )
@@ -44,3 +59,8 @@ class Stdio:
         rest = memoryview(data)
         while rest:
             rest = rest[os.write(self._output, rest) :]
+
+
+def _can_poll(descriptor: int) -> bool:
+    mode = os.fstat(descriptor).st_mode
+    return os.name == "posix" and (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode))

@@ -1,7 +1,6 @@
 """An agent is the parts that the loop works with. A subagent is another set of them."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
@@ -21,8 +20,7 @@ from .meter import Meter
 Guard = Literal["max_rounds", "repetition", "max_cost_usd"]
 
 
-@dataclass
-class Agent:
+class Agent(Struct):
     history: History
     context: Context
     bridge: ToolBridge

@@ -3,11 +3,10 @@
 import itertools
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import anyio
-from msgspec import structs
+from msgspec import Struct, structs
 
 from marline.config.settings import Limits
 from marline.domain.capabilities import CanConstrainGeneration
@@ -34,8 +33,7 @@ class Completion(NamedTuple):
     usage: Usage | None
 
 
-@dataclass
-class Caller:
+class Caller(Struct):
     agent: str | None
     meter: Meter
     limits: Limits

@@ -1,8 +1,9 @@
 """The kinds of subagent: two built in, and the user's own in Markdown with front matter."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from marline.config.paths import PROJECT_FOLDER
 from marline.context.sources import Page, Sources
@@ -21,8 +22,7 @@ _OTHER_NAMES = {
 }
 
 
-@dataclass(frozen=True)
-class Definition:
+class Definition(Struct, frozen=True):
     name: str
     description: str
     instructions: str = ""
@@ -82,8 +82,7 @@ def _tool_names(given: Any, file: Path) -> frozenset[str]:
     )
 
 
-@dataclass
-class AgentIndex:
+class AgentIndex(Struct):
     """The conditional zone's list of subagents."""
 
     definitions: dict[str, Definition]

@@ -1,9 +1,8 @@
 """Going on with another model when one stays overloaded."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from marline.config.settings import Limits
 from marline.context.context import Context
@@ -18,8 +17,7 @@ _WAIT_SECONDS = 10
 _UNUSABLE = (ErrorKind.AUTH, ErrorKind.QUOTA, ErrorKind.MODEL_NOT_FOUND)
 
 
-@dataclass
-class Fallbacks:
+class Fallbacks(Struct):
     waiting: list[str | CanChat]
     find: Callable[[str | CanChat], Model]
     emit: Emit

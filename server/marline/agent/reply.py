@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 import jiter
+from msgspec import Struct, field
 
 from marline.domain.chat import (
     Caveat,
@@ -35,8 +35,7 @@ _SNAPSHOT_SECONDS = 0.1
 _EAGER_CHARS = 1000
 
 
-@dataclass
-class _Stream:
+class _Stream(Struct):
     """Text in pieces, which may part the two halves of a surrogate pair."""
 
     pieces: list[str] = field(default_factory=list)
@@ -67,7 +66,6 @@ class _Thought(_Stream):
     pass
 
 
-@dataclass
 class _Call(_Stream):
     name: str = ""
     wire_id: str = ""

@@ -41,6 +41,7 @@ class Learner:
         self._app = app
         self.has_leftovers = False
         self._tried = 0  # what fails is left to the next start
+        self._unsifted: list[tuple[Session, UserMessage]] = []
         self._workers = 0
         self._ended = Signal()
         self._one_worker = anyio.Lock()
@@ -53,31 +54,42 @@ class Learner:
         await self._ended.until(lambda: not self.is_busy)
 
     def hear(self, session: "Session", message: UserMessage) -> None:
-        from marline.context.memory.directives import has_directive, own_words
+        """Even the local test waits for the first token, since its patterns are slow to compile."""
 
-        if has_directive(words := own_words(message.typed_text)):
-            words = session.secrets.mask(well_formed(words))
-            self._queue.add(session.id, session.gate.project, session.model_id, words)
-            self._start(session, session.agent.context.model.in_use)
+        async def sift_soon() -> None:
+            await in_use.wait()
+            self.sift()
+
+        in_use = session.agent.context.model.in_use
+        self._unsifted.append((session, message))
+        self._app.background.start(sift_soon)
+
+    def sift(self) -> None:
+        while self._unsifted:
+            from marline.context.memory.directives import has_directive, own_words
+
+            session, message = self._unsifted.pop(0)
+            if has_directive(words := own_words(message.typed_text)):
+                words = session.secrets.mask(well_formed(words))
+                self._queue.add(session.id, session.gate.project, session.model_id, words)
+                self._start(session)
 
     def resume(self, session: "Session") -> None:
         """Take up what an exit cut short."""
         if not self.is_busy and self._queue.next_after(self._tried):
             self.has_leftovers = True
-            self._start(session, None)
+            self._start(session)
 
     @property
     def _queue(self) -> DirectiveQueue:
         return DirectiveQueue(self._app.database)
 
-    def _start(self, session: "Session", first_token: anyio.Event | None) -> None:
+    def _start(self, session: "Session") -> None:
         self._workers += 1
-        self._app.background.start(self._work, session, first_token)
+        self._app.background.start(self._work, session)
 
-    async def _work(self, session: "Session", first_token: anyio.Event | None) -> None:
+    async def _work(self, session: "Session") -> None:
         try:
-            if first_token:
-                await first_token.wait()
             await anyio.sleep(_HEAD_START_SECONDS)
             async with self._one_worker, self._only_daemon():
                 while directive := self._queue.next_after(self._tried):

@@ -2,10 +2,10 @@
 
 import contextlib
 from collections.abc import AsyncIterator, Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import anyio.to_thread
+from msgspec import Struct, field
 
 from marline.domain.entries import Choice, Record, Redo, Rewind, prompts_in
 from marline.domain.errors import ConfigError, ToolError
@@ -21,14 +21,12 @@ from marline.workspace.review import Review
 from marline.workspace.roots import Roots
 
 
-@dataclass
-class Turn:
+class Turn(Struct):
     prompt: UserMessage
     paths: list[Path]  # that it changed, as far as that is not undone
 
 
-@dataclass
-class Report:
+class Report(Struct):
     rewind: Rewind
     prompt: UserMessage
     is_redo: bool
@@ -67,8 +65,7 @@ class Report:
         )
 
 
-@dataclass
-class Rewinder:
+class Rewinder(Struct):
     """No turn may run meanwhile."""
 
     log: SessionLog

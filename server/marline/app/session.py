@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import anyio
 import anyio.to_thread
-from msgspec import structs
+from msgspec import Struct, field, structs
 
 from marline.agent.agent import Agent, Outcome
 from marline.agent.meter import Meter
@@ -71,8 +70,7 @@ if TYPE_CHECKING:
 _TITLE_CHARS = 80
 
 
-@dataclass(frozen=True)
-class Opening:
+class Opening(Struct, frozen=True):
     """Where and how a session is to run."""
 
     cwd: Path
@@ -89,8 +87,7 @@ class Opening:
         return loaded
 
 
-@dataclass(frozen=True)
-class Client:
+class Client(Struct, frozen=True):
     """The front end's side of a session."""
 
     emit: Emit
@@ -274,6 +271,7 @@ class Session:
                 raise
             return Outcome("refusal" if stop.reason == "denied" else "cancelled", message=str(stop))
         finally:
+            self.app.learner.sift()
             with anyio.CancelScope(shield=True):
                 await self.meter.settle()
 

@@ -1,6 +1,5 @@
 """What one turn did to the files, all told."""
 
-import difflib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
@@ -51,6 +50,8 @@ def changed_files(
 
 
 def _diff(name: str, before: FileState | None, after: FileState | None) -> str:
+    import difflib
+
     if any(s and (len(s.data) > _DIFFED_BYTES or text_of(s) is None) for s in (before, after)):
         return ""
     old, new = (split_lines(text_of(state) or "") for state in (before, after))

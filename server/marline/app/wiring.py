@@ -1,9 +1,10 @@
 """Putting an agent together from its parts."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal
+
+from msgspec import Struct, field, structs
 
 from marline.agent.agent import Agent
 from marline.agent.caller import Caller
@@ -43,14 +44,12 @@ from .workbench import Workbench
 Tools = dict[str, Tool[Any]]
 
 
-@dataclass(frozen=True)
-class HostPrompt:
+class HostPrompt(Struct, frozen=True):
     mode: Literal["append", "override"]
     text: str
 
 
-@dataclass(frozen=True)
-class Extensions:
+class Extensions(Struct, frozen=True):
     """What the program that opens a session may add to it."""
 
     host_prompt: HostPrompt | None = None
@@ -64,7 +63,7 @@ class Extensions:
 
     def __add__(self, more: "Extensions") -> "Extensions":
         """What there can be only one of comes from `more`."""
-        return replace(
+        return structs.replace(
             more,
             hooks=(*self.hooks, *more.hooks),
             tools=(*self.tools, *more.tools),
@@ -73,8 +72,7 @@ class Extensions:
         )
 
 
-@dataclass(frozen=True)
-class Role:
+class Role(Struct, frozen=True):
     """An agent's place in its session. A child's can only be narrower than its parent's."""
 
     depth: int = 0
@@ -84,8 +82,7 @@ class Role:
     hooks: Sequence[Hook] = ()  # its own, which run first and which no child inherits
 
 
-@dataclass
-class Wiring:
+class Wiring(Struct):
     """What all the agents of one session share."""
 
     settings: Settings
@@ -110,7 +107,7 @@ class Wiring:
             *self.hooks.hooks,
             *self.extensions.hooks,
         )
-        hooks = replace(self.hooks, hooks=chain)
+        hooks = structs.replace(self.hooks, hooks=chain)
         emit = self._sink(history.agent)
         tools = self._tools(history, seen, lambda: context.model, role)
         caller = Caller(history.agent, self.meter, limits, emit)

@@ -1,14 +1,16 @@
 """What the agents of a session share of its workspace, and the tools that work on it."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from marline.agent.definitions import Definition
 from marline.config.settings import Settings
 from marline.context.history import History
 from marline.domain.editor import RunCommand
 from marline.domain.entries import Remark
+from marline.domain.messages import UserMessage
 from marline.domain.permissions import Mode
 from marline.domain.secrets import Secrets
 from marline.domain.text import well_formed
@@ -36,8 +38,7 @@ from marline.workspace.seen import Seen
 from marline.workspace.tracking import Tracker
 
 
-@dataclass
-class Workbench:
+class Workbench(Struct):
     gate: Gate
     files: Files
     definitions: dict[str, Definition]
@@ -75,4 +76,5 @@ class Workbench:
             async with self.tracker.news() as text:
                 tell(text)
             tell("\n".join(news_of(self.jobs)) if self.jobs else "")
-        tell(await outside_changes(self.files, seen, self.gate.may_show))
+        is_prompt = isinstance(history.messages[-1], UserMessage)
+        tell(await outside_changes(self.files, seen, self.gate.may_show, is_prompt))

@@ -34,7 +34,7 @@ class Instructions:
         history, sources = context.history, self._sources
         folders = {
             folder
-            for parent in {path.parent for path in touched}
+            for parent in {path.parent for path in touched}.difference(self._above)
             if (top := sources.top_of(parent))
             for folder in _folders(top, parent)
         }

@@ -1,8 +1,6 @@
 """Choosing what stays in the context. A reply and its results are one unit, kept or cut whole."""
 
-from dataclasses import dataclass
-
-from msgspec import structs
+from msgspec import Struct, structs
 
 from marline.domain.entries import Compaction
 from marline.domain.messages import Message, Reply, ToolResult, UserMessage, new_id
@@ -19,8 +17,7 @@ _LEAST_PROMPT_CHARS = 200
 _PER_QUOTE = 8
 
 
-@dataclass(frozen=True)
-class Budget:
+class Budget(Struct, frozen=True):
     """Tokens for the messages, with the fixed zones already taken off."""
 
     trigger: int  # compaction starts again here, so aim at half of it
@@ -29,8 +26,7 @@ class Budget:
     manual: bool = False  # between turns, at the user's wish: keep as little as makes sense
 
 
-@dataclass(frozen=True)
-class Cut:
+class Cut(Struct, frozen=True):
     compaction: Compaction  # all but its new summary
     dropped: list[Message]
     summary_tokens: int

@@ -4,8 +4,9 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from marline.config.paths import PROJECT_FOLDER
 from marline.domain.errors import ConfigError
@@ -19,8 +20,7 @@ _COMPACT_INDEX_CHARS = 800
 _PLACEHOLDER = re.compile(r"\$(ARGUMENTS\b|[1-9](?![\d.,]\d|\d))")
 
 
-@dataclass(frozen=True)
-class Skill:
+class Skill(Struct, frozen=True):
     name: str
     description: str
     file: Path
@@ -57,8 +57,7 @@ def load_skills(sources: Sources) -> dict[str, Skill]:
     return dict(sorted(skills.items()))
 
 
-@dataclass
-class SkillIndex:
+class SkillIndex(Struct):
     """The conditional zone's list of skills. The more there are, the less is said of each."""
 
     skills: list[Skill]

@@ -4,9 +4,10 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from msgspec import Struct, field
 
 from marline.config import paths
 from marline.config.documents import read_document
@@ -27,8 +28,7 @@ class Page(NamedTuple):
         return name
 
 
-@dataclass
-class Sources:
+class Sources(Struct):
     roots: Roots
     project: Path
     may_read: Callable[[Path], bool]

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from typing import Protocol
+
+from msgspec import Struct, field
 
 from marline.domain.chat import SystemBlock, ToolSpec
 
@@ -26,14 +27,12 @@ class Conditional(Protocol):
         """Empty to stay out. `compact` is set for a small model."""
 
 
-@dataclass(frozen=True)
-class Static:
+class Static(Struct, frozen=True):
     prompt: str
     tools: Sequence[ToolSpec]
 
 
-@dataclass(frozen=True)
-class Catalog:
+class Catalog(Struct, frozen=True):
     """Tools that are offered while there is room, and else found through another."""
 
     name: str
@@ -42,8 +41,7 @@ class Catalog:
     finder: ToolSpec
 
 
-@dataclass(frozen=True)
-class Prefix:
+class Prefix(Struct, frozen=True):
     compact: bool
     system: list[SystemBlock]
     tools: Sequence[ToolSpec]
@@ -60,8 +58,7 @@ def share(budget: int, window: int) -> int:
     return min(budget, int(window * _MAX_SHARE_OF_WINDOW))
 
 
-@dataclass(frozen=True)
-class Zones:
+class Zones(Struct, frozen=True):
     static: Callable[[bool], Static]
     conditional: Sequence[Conditional] = ()
     catalog: Catalog | None = None

@@ -3,11 +3,10 @@
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
 import anyio
-from msgspec import structs
+from msgspec import Struct, field, structs
 
 from .chat import ChatRequest
 from .errors import PromptError, ToolError
@@ -17,8 +16,7 @@ from .messages import Note, ToolCall, ToolResult, UserMessage, unpaired
 from .text import Json, to_json
 
 
-@dataclass
-class _Run:
+class _Run(Struct):
     scope: anyio.CancelScope | None = None
     error: PromptError | None = None
 
@@ -28,15 +26,14 @@ class _Run:
             self.scope.cancel()
 
 
-@dataclass(frozen=True)
-class HookChain:
+class HookChain(Struct, frozen=True):
     hooks: Sequence[Hook] = ()
     hide: Callable[[str], str] = str  # takes the keys out of a failure's text
     _run: _Run = field(default_factory=_Run)
 
     def plus(self, *hooks: Hook) -> "HookChain":
         """A longer chain for the same run."""
-        return replace(self, hooks=(*self.hooks, *hooks))
+        return structs.replace(self, hooks=(*self.hooks, *hooks))
 
     @contextmanager
     def stoppable(self) -> Iterator[None]:

@@ -1,12 +1,11 @@
 """A session's permissions: its mode, its rules, and the questions put to its user."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import anyio
 import anyio.to_thread
-from msgspec import structs
+from msgspec import Struct, field, structs
 
 from marline.config import paths
 from marline.config.settings import PermissionSettings
@@ -29,8 +28,7 @@ _REJECT = Option("reject_once", "Reject", "reject_once")
 _MAX_REASONS = 4
 
 
-@dataclass
-class Gate:
+class Gate(Struct):
     roots: Roots
     project: Path
     mode: Mode

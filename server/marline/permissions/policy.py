@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from msgspec import Struct, structs
+
 from marline.domain.permissions import Fetch, Mode, Need, Read, Run, Use, Write
-from marline.workspace.roots import Roots, resolve
+from marline.workspace.roots import Roots, below, resolve
 from marline.workspace.sandbox.session import Sandbox
 
 from .rules import Rule, rule_for_command, rule_for_path
@@ -20,16 +21,14 @@ if TYPE_CHECKING:
 _PLANNING = "only reading is allowed now"
 
 
-@dataclass(frozen=True)
-class Objection:
+class Objection(Struct, frozen=True):
     effect: Literal["ask", "deny"]
     reason: str
     rule: Rule | None = None  # the allow rule that would remove it
     about_reading: bool = False  # until it is settled, nothing of the file may be shown
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(Struct, frozen=True):
     mode: Mode
     roots: Roots
     project: Path
@@ -44,7 +43,7 @@ class Policy:
 
     def only_reads(self, command: str) -> bool:
         """It blocks, as `objections` does."""
-        planning = replace(self, mode=Mode.PLAN)
+        planning = structs.replace(self, mode=Mode.PLAN)
         return all(found.effect != "deny" for found in planning.objections([Run(command)]))
 
     def may_search(self, file: Path, granted: Path) -> bool:
@@ -216,8 +215,8 @@ class Policy:
     def _is(self, test: Callable[[Path], bool], spellings: set[Path]) -> bool:
         for path in spellings:
             root = self.roots.root_of(path)
-            own = (f for f in self.own_folders if not (root and root.is_relative_to(f)))
-            if test(path.relative_to(root) if root else path) or any(map(path.is_relative_to, own)):
+            own = (f for f in self.own_folders if below(path, f) and not (root and below(root, f)))
+            if test(Path(below(path, root) or "") if root else path) or any(own):
                 return True
         return False
 

@@ -5,10 +5,11 @@ import os
 import re
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from marline.domain.errors import ConfigError
 
@@ -48,8 +49,7 @@ _WITH_SUBCOMMANDS |= {
 _GIT_LOSES_NOTHING = {"add", "commit", "fetch", "pull", "merge", "cherry-pick"}
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(Struct, frozen=True, dict=True):
     action: str  # shell, read, edit, mcp or fetch
     pattern: str
 

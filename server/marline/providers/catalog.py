@@ -3,6 +3,13 @@
 from marline.config.settings import Prices
 from marline.domain.usage import Usage
 
+_is_listed: dict[tuple[str | None, str], bool] = {}
+
+
+def has_looked_up(provider: str | None, name: str) -> bool:
+    """If so, the next look-up is quick."""
+    return (provider, name) in _is_listed
+
 
 def catalog_window(provider: str | None, name: str) -> int | None:
     found = _look_up(provider, name, Usage())
@@ -27,6 +34,8 @@ def cost_at(prices: Prices, usage: Usage) -> float:
 def _look_up(
     provider: str | None, name: str, usage: Usage
 ) -> tuple[float | None, int | None] | None:
+    if _is_listed.get((provider, name)) is False:
+        return None
     import genai_prices
 
     tokens = genai_prices.Usage(
@@ -37,6 +46,10 @@ def _look_up(
     )
     try:
         price = genai_prices.calc_price(tokens, name, provider_id=provider)
-    except (LookupError, ValueError):
+    except LookupError:
+        _is_listed[provider, name] = False
         return None
+    except ValueError:
+        return None
+    _is_listed[provider, name] = True
     return float(price.total_price), price.model.context_window

@@ -2,37 +2,34 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from marline.domain.chat import ChatRequest
 from marline.domain.errors import BodyTooLarge, CompletionError, ErrorKind
 from marline.domain.messages import Image, Reply, UserMessage
 
-_ABOUT_IMAGES = re.compile(r"(?i)image|multi-?modal|vision|must be a string")
+_ABOUT_IMAGES = r"(?i)image|multi-?modal|vision|must be a string"
 # A signature dies with a change of account, and on some models with any change before it.
-_ABOUT_SIGNATURES = re.compile(
+_ABOUT_SIGNATURES = (
     r"(?i)signature|thinking`? blocks?|encrypted.content.{0,200}(verif|decrypt|invalid|parse)"
     r"|item .{0,80}(not found|without its required)"
 )
 _ABOUT_OPTIONS = {
-    "temperature": re.compile(
+    "temperature": (
         r"(?i)temperature.{0,80}(support|deprecated|only be|permitted)"
         r"|unsupported.{0,30}temperature"
     ),
-    "reasoning_effort": re.compile(
-        r"(?i)effort|thinking.?(level|budget)|support thinking|thinking.type"
-    ),
-    "output_schema": re.compile(r"(?i)schema|response.?format|format\b|grammar|mime.?type"),
+    "reasoning_effort": (r"(?i)effort|thinking.?(level|budget)|support thinking|thinking.type"),
+    "output_schema": r"(?i)schema|response.?format|format\b|grammar|mime.?type",
 }
 _MAX_TRIED_ALONE = 4
 
 
-@dataclass
 class Concessions:
-    images: dict[int, str] = field(default_factory=dict)  # why, by the image's hash
-    signed: set[str] = field(default_factory=set)  # replies whose signatures are void
-    values: set[tuple[str, object]] = field(default_factory=set)  # of options
-    fields: set[str] = field(default_factory=set)  # of the wire's own request
+    def __init__(self) -> None:
+        self.images: dict[int, str] = {}  # why, by the image's hash
+        self.signed: set[str] = set()  # replies whose signatures are void
+        self.values: set[tuple[str, object]] = set()  # of options
+        self.fields: set[str] = set()  # of the wire's own request
 
     def take_over(self, other: "Concessions") -> None:
         self.images |= other.images
@@ -62,15 +59,15 @@ class Trial(Concessions):
             return True
         if not is_refusal(error):
             return False
-        if images and _ABOUT_IMAGES.search(error.message):
+        if images and re.search(_ABOUT_IMAGES, error.message):
             return self._try_other_images(images, error.message)
         replies = (message for message in sent.messages if isinstance(message, Reply))
         signed = {reply.id for reply in replies if any(part.signature for part in reply.parts)}
-        if signed and _ABOUT_SIGNATURES.search(error.message):
+        if signed and re.search(_ABOUT_SIGNATURES, error.message):
             self.signed |= signed
             return True
         for name, about in _ABOUT_OPTIONS.items():
-            if getattr(sent, name) is not None and about.search(error.message):
+            if getattr(sent, name) is not None and re.search(about, error.message):
                 self.values.add(self._options[name])
                 self.caveats.append(f"{name} was left out: {error}")
                 return True

@@ -2,8 +2,9 @@
 
 import json
 import re
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 _MAX_CHARS = 20_000
 _MAX_DEPTH = 32
@@ -35,8 +36,7 @@ _ECHO_KEYS = {
 }
 
 
-@dataclass
-class Envelope:
+class Envelope(Struct):
     """All that a body says, outermost first. Codes are lower case, with no separators."""
 
     messages: list[str] = field(default_factory=list)

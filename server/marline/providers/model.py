@@ -1,9 +1,9 @@
 """A model that is ready to be called, with what is known about it."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 
 import anyio
+from msgspec import Struct, field
 
 from marline.domain.capabilities import CanChat
 from marline.domain.text import Json
@@ -11,8 +11,7 @@ from marline.domain.usage import Usage
 from marline.domain.window import Window
 
 
-@dataclass
-class Model:
+class Model(Struct):
     id: str  # provider/name
     wire: CanChat
     window: Window

@@ -220,6 +220,8 @@ def _pricing(prices: Prices | None) -> Callable[[Usage], Awaitable[float | None]
 
 
 async def _catalog_price(provider: str | None, name: str, usage: Usage) -> float | None:
+    if catalog.has_looked_up(provider, name):
+        return catalog.catalog_cost(provider, name, usage)
     return await anyio.to_thread.run_sync(
         catalog.catalog_cost, provider, name, usage, abandon_on_cancel=True
     )

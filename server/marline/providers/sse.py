@@ -49,6 +49,9 @@ class EventReader(LineReader):
             event = ServerEvent(self._name, b"\n".join(self._data)) if self._data else None
             self._name, self._data = b"", []
             return event
+        if line.startswith(b"data: "):
+            self._data.append(line[6:])
+            return None
         field, _, value = line.removeprefix(codecs.BOM_UTF8).partition(b":")
         if field in (b"data", b"error"):  # older llama.cpp sends failures in an `error` field
             self._data.append(value.removeprefix(b" "))

@@ -1,22 +1,34 @@
 """Reading a streamed reply on any wire: framing, its end, and the ways in which it fails."""
 
 import contextlib
+import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import anyio
 import httpx
 from msgspec import structs
 
-from marline.domain.chat import Final, Finish, Piece, Receive, Signature
+from marline.domain.chat import (
+    Final,
+    Finish,
+    Piece,
+    ReasoningPiece,
+    Receive,
+    Signature,
+    TextPiece,
+    ToolPiece,
+)
 from marline.domain.errors import CompletionError, ErrorKind
 from marline.domain.text import Json, from_json
 from marline.domain.usage import Usage
 
+from .read_ahead import reading_ahead
 from .sse import EventReader, LineReader, ServerEvent
 from .transport import Transport
 
+_BEHIND_PIECES = 64  # with more than these at once, the stream is ahead of us
 _DRAIN_SECONDS = 0.2
 _WHOLE_BODY_BYTES = 2**24
 
@@ -36,7 +48,7 @@ class Reader(ABC):
         self.ended = False  # nothing more will come
 
     @abstractmethod
-    def read(self, chunk: Json) -> Iterator[Piece]:
+    def read(self, chunk: Json) -> Iterable[Piece]:
         """Raises Failed for an error."""
 
     def end(self) -> Iterator[Piece]:
@@ -59,33 +71,34 @@ async def read_reply(
             await receive(piece)
 
     async def take(events: list[ServerEvent]) -> None:
+        pieces: list[Piece] = []
+        fault = None
         for event in events:
-            if not reader.ended:
-                pieces, fault = _read_event(event, reader)
-                await pass_on(pieces)
-                if fault is not None:
-                    raise transport.failure(200, {}, fault)
+            if reader.ended or (fault := _read_event(event, reader, pieces)) is not None:
+                break
+        await pass_on(_joined(pieces) if len(pieces) > _BEHIND_PIECES else pieces)
+        if fault is not None:
+            raise transport.failure(200, {}, fault)
 
-    frames, chunks = reader.framing(), response.aiter_bytes()
+    frames = reader.framing()
     unframed: bytearray | None = bytearray()  # the body, as long as no event was seen in it
     try:
-        async for chunk in chunks:
-            if batch := frames.feed(chunk):
-                unframed = None
-            elif unframed is not None and len(unframed) < _WHOLE_BODY_BYTES:
-                unframed += chunk
-            await take(batch)
-            if reader.ended:
-                break
+        async with reading_ahead(response.aiter_bytes()) as body:
+            while not reader.ended and (chunk := await body.take()):
+                if batch := frames.feed(chunk):
+                    unframed = None
+                elif unframed is not None and len(unframed) < _WHOLE_BODY_BYTES:
+                    unframed += chunk
+                await take(batch)
+            # Reading to the end lets the next request use the same connection.
+            if not body.has_ended:
+                with anyio.move_on_after(_DRAIN_SECONDS), contextlib.suppress(httpx.HTTPError):
+                    while await body.take():
+                        pass
     except httpx.TransportError:
         if reader.finish is None:
             raise
-    if reader.ended:
-        # Reading to the end lets the next request use the same connection.
-        with anyio.move_on_after(_DRAIN_SECONDS), contextlib.suppress(httpx.HTTPError):
-            async for _ in chunks:
-                pass
-    else:
+    if not reader.ended:
         last = frames.finish()
         if not last or last[0].data.rstrip().endswith((b"}", b"]")):  # else half an event
             await take(last or ([ServerEvent(b"", bytes(unframed))] if unframed else []))
@@ -97,24 +110,35 @@ async def read_reply(
     return Final(reader.finish, reader.usage)
 
 
-def _read_event(event: ServerEvent, reader: Reader) -> tuple[list[Piece], str | None]:
-    """The event's pieces, and its text if it is an error."""
-    pieces: list[Piece] = []
-    data = event.data.strip()
+def _read_event(event: ServerEvent, reader: Reader, pieces: list[Piece]) -> str | None:
+    """Adds the event's pieces, and gives its text if it is an error."""
+    name, data = event[0], event[1].strip()
     if data == b"[DONE]":
         reader.at_done_marker()
-    elif data and event.name != b"ping":
-        text = data.decode(errors="replace")
+    elif data and name != b"ping":
         try:
-            pieces.extend(reader.read(from_json(data)))
+            pieces += reader.read(from_json(data))
         except Failed as failed:
-            return pieces, failed.args[0] if failed.args else text
+            return failed.args[0] if failed.args else data.decode(errors="replace")
         except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
-            is_page = event.name == b"error" or text.startswith("<")
-            return [], text if is_page else f"Its stream is malformed: {text[:2000]}"
-        if event.name == b"error":
-            return [], text
-    return pieces, None
+            text = data.decode(errors="replace")
+            is_page = name == b"error" or text.startswith("<")
+            return text if is_page else f"Its stream is malformed: {text[:2000]}"
+        if name == b"error":
+            return data.decode(errors="replace")
+    return None
+
+
+def _joined(pieces: list[Piece]) -> list[Piece]:
+    """Neighbours of one kind as one, since each piece costs a walk through all the layers."""
+    joined: list[Piece] = []
+    for (kind, _), run in itertools.groupby(pieces, lambda p: (type(p), getattr(p, "call", None))):
+        if kind in (TextPiece, ReasoningPiece, ToolPiece):
+            same: list[Any] = list(run)
+            joined.append(structs.replace(same[0], text="".join([piece.text for piece in same])))
+        else:
+            joined += run
+    return joined
 
 
 def count(value: Any) -> int:

@@ -3,12 +3,11 @@
 import itertools
 import logging
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import anyio
-from msgspec import structs
+from msgspec import Struct, structs
 
 from marline.config.settings import Limits
 from marline.context.context import Context
@@ -34,8 +33,7 @@ _FOOTER_CHARS = 200
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class ToolBridge:
+class ToolBridge(Struct):
     tools: dict[str, Tool[Any]]
     gate: Gate | None  # None where no tool needs permission
     context: Context

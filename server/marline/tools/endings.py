@@ -3,7 +3,7 @@
 import re
 
 _SCANNED_CHARS = 20_000
-_BLOCKED = re.compile(
+_BLOCKED = (
     r"(?i)read-only file system|permission denied|operation not permitted|resource busy|"
     r"network is unreachable|(not|n't) (resolve|connect)|connection refused|name resolution|"
     r"name or service not known|no such host|"
@@ -25,4 +25,4 @@ def ending(status: int | str) -> str:
 def sandbox_hint(output: str) -> str:
     """A sandbox reports nothing itself, so this goes by what programs say when they are refused."""
     ends = f"{output[:_SCANNED_CHARS]}\n{output[-_SCANNED_CHARS:]}"
-    return SANDBOXED if _BLOCKED.search(ends) else ""
+    return SANDBOXED if re.search(_BLOCKED, ends) else ""

@@ -9,37 +9,29 @@ from marline.domain.errors import ToolError
 from marline.workspace.diffs import shown_diff
 from marline.workspace.files import Files
 from marline.workspace.lines import gist, terminated
-from marline.workspace.seen import Seen
+from marline.workspace.seen import Seen, View
 
+Changed = dict[Path, tuple[str, str]]  # the text that the model knows, and the text now
+
+_CHECKED_EACH_ROUND = 100  # or each round of a long turn would cost more than the last
 _MAX_DIFFS = 3
 _DIFF_CHARS = 800
 
 
-async def outside_changes(files: Files, seen: Seen, may_show: Callable[[Path], bool]) -> str:
+async def outside_changes(
+    files: Files, seen: Seen, may_show: Callable[[Path], bool], is_thorough: bool
+) -> str:
     """One short note, however many files it is about. Each change is told once.
 
     The base of a merge stays what the model read: a glance at a diff must not license an overwrite.
     """
-    views = seen.views
-    changed: dict[Path, tuple[str, str]] = {}
+    changed: Changed = {}
     gone: list[Path] = []
-    for (path, view), stamp in zip(views.items(), await files.stamps(list(views)), strict=True):
-        is_explained, view.is_explained = view.is_explained, False
-        files.watch(path)
-        if stamp == view.stamp:
-            continue
-        try:
-            document = await files.find(path)
-        except (ToolError, OSError):
-            document = None
-        known = view.text if view.told is None else view.told
-        view.stamp = stamp
-        if document is None:
-            seen.forget(path)
-            gone += [] if is_explained else [path]
-        elif gist(document.text) != gist(known):
-            view.told = document.text
-            changed |= {} if is_explained else {path: (known, document.text)}
+    recent = seen.recent(_CHECKED_EACH_ROUND)
+    await _compare(files, seen, recent, changed, gone)
+    if is_thorough or changed or gone or seen.take_explained():
+        older = {path: view for path, view in seen.views.items() if path not in recent}
+        await _compare(files, seen, older, changed, gone)
     lines = []
     if gone:
         lines.append(f"Since you read them, these were deleted: {files.roots.listed(gone)}.")
@@ -54,3 +46,27 @@ async def outside_changes(files: Files, seen: Seen, may_show: Callable[[Path], b
             diff = await anyio.to_thread.run_sync(shown_diff, terminated(old), terminated(new))
             lines += [f"{files.roots.short(path)}:\n{diff}"] if len(diff) <= _DIFF_CHARS else []
     return "\n".join(lines)
+
+
+async def _compare(
+    files: Files, seen: Seen, views: dict[Path, View], changed: Changed, gone: list[Path]
+) -> None:
+    for (path, view), stamp in zip(views.items(), await files.stamps(list(views)), strict=True):
+        is_explained, view.is_explained = view.is_explained, False
+        if not view.is_watched:
+            view.is_watched = True
+            files.watch(path)
+        if stamp == view.stamp:
+            continue
+        try:
+            document = await files.find(path)
+        except (ToolError, OSError):
+            document = None
+        known = view.text if view.told is None else view.told
+        view.stamp = stamp
+        if document is None:
+            seen.forget(path)
+            gone += [] if is_explained else [path]
+        elif gist(document.text) != gist(known):
+            view.told = document.text
+            changed |= {} if is_explained else {path: (known, document.text)}

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 from weakref import WeakValueDictionary
 
 import anyio
 import anyio.to_thread
+from msgspec import Struct, structs
 
 from marline.domain.editor import Editor
 from marline.domain.errors import ToolError
@@ -34,8 +34,7 @@ class NotText(ToolError):
     pass
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(Struct, frozen=True):
     text: str
     on_disk: bytes | None
     encoding: Encoding
@@ -46,8 +45,7 @@ class Document:
     stamp: object = None
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(Struct, frozen=True):
     before: Document | None
     text: str
     report: str = ""
@@ -93,8 +91,8 @@ class Files:
         elif self._editor.read:
             found = _with_client(found, await self._editor.read(self.roots.for_client(path)))
         elif found and self._editor.write and _is_plain(found):
-            found = replace(found, home="client")
-        return found and replace(found, stamp=stamp)
+            found = structs.replace(found, home="client")
+        return found and structs.replace(found, stamp=stamp)
 
     async def saved(self, path: Path) -> Document | None:
         data = await anyio.to_thread.run_sync(
@@ -242,7 +240,7 @@ def _with_buffer(saved: Document | None, buffer: Buffer) -> Document | None:
     if not differs:
         buffer.saved = gist(saved.text)
     text = saved.text if differs and buffer.is_clean else buffer.text
-    return replace(
+    return structs.replace(
         saved, text=text, unsaved=not buffer.is_clean, home="buffer", version=buffer.version
     )
 
@@ -255,5 +253,5 @@ def _with_client(saved: Document | None, text: str | None) -> Document | None:
     is_faithful = _is_plain(saved) or (text == saved.text and saved.encoding == Encoding())
     misread = text and any(mark in text and mark not in saved.text for mark in "\0\ufffd")
     if text is None or (misread and not is_faithful) or gist(text) == gist(saved.text):
-        return replace(saved, home="client") if is_faithful else saved
-    return replace(saved, text=text, unsaved=True, home="client")
+        return structs.replace(saved, home="client") if is_faithful else saved
+    return structs.replace(saved, text=text, unsaved=True, home="client")

@@ -14,6 +14,16 @@ def resolve(path: Path) -> Path:
         return Path(os.path.abspath(path))
 
 
+def below(path: Path, folder: Path) -> str | None:
+    """The relative path, or None if it is not within. pathlib takes twenty times as long."""
+    text, top = str(path), str(folder).rstrip(os.sep) + os.sep
+    if text.startswith(top):
+        return text[len(top) :] or "."
+    # On Windows the two may differ in case.
+    is_within = path == folder or (os.name == "nt" and path.is_relative_to(folder))
+    return str(path.relative_to(folder)) if is_within else None
+
+
 class Roots:
     def __init__(self, cwd: Path, additional: tuple[Path, ...] = ()) -> None:
         self._given = {resolve(folder): folder for folder in (*reversed(additional), cwd)}
@@ -27,10 +37,10 @@ class Roots:
         return self.cwd / (os.path.expanduser(path) if path.split("/")[0] == "~" else path)
 
     def root_of(self, resolved: Path) -> Path | None:
-        return next((root for root in self.folders if resolved.is_relative_to(root)), None)
+        return next((root for root in self.folders if below(resolved, root)), None)
 
     def short(self, path: Path) -> str:
-        return str(path.relative_to(self.cwd) if path.is_relative_to(self.cwd) else path)
+        return below(path, self.cwd) or str(path)
 
     def listed(self, paths: Sequence[Path], most: int = 8) -> str:
         names = ", ".join(map(self.short, paths[:most]))
@@ -39,4 +49,6 @@ class Roots:
     def for_client(self, resolved: Path) -> Path:
         """The path under the root as the client spelled it, since buffers are known by name."""
         root = self.root_of(resolved)
-        return self._given[root] / resolved.relative_to(root) if root else resolved
+        if root is None or self._given[root] == root:
+            return resolved
+        return self._given[root] / resolved.relative_to(root)

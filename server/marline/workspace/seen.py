@@ -1,8 +1,10 @@
 """The version of each file that an agent has seen: the base of a merge with what came after."""
 
+import itertools
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct, structs
 
 from .files import Document
 from .lines import gist
@@ -10,14 +12,14 @@ from .lines import gist
 _MAX_CHARS = 2**25  # beyond this the oldest files count as never read
 
 
-@dataclass
-class View:
+class View(Struct):
     text: str
     lines: int = 0  # seen without a gap, from the first
     whole: bool = False
     stamp: object = None  # of the file when it was last compared
     told: str | None = None  # a later text that the agent has heard of
     is_explained: bool = False
+    is_watched: bool = False
 
 
 class Seen:
@@ -27,6 +29,7 @@ class Seen:
         self._unsent: dict[Path, View] = {}
         self._reads: list[tuple[str, Path]] = []
         self._touched: set[Path] = set()
+        self._has_explained = False
 
     def take_touched(self) -> set[Path]:
         """The files that were read or changed since the last call."""
@@ -36,6 +39,10 @@ class Seen:
     @property
     def views(self) -> dict[Path, View]:
         return self._views | self._unsent
+
+    def recent(self, count: int) -> dict[Path, View]:
+        newest = list(itertools.islice(reversed(self._views.items()), count))
+        return dict(reversed(newest)) | self._unsent
 
     def add_lines(
         self, call_id: str, path: Path, document: Document, first: int, last: int, total: int
@@ -54,7 +61,7 @@ class Seen:
         """The model has answered. A compaction may have cut some reads on their way to it."""
         for call_id, path in self._reads:
             if path in self._unsent and not arrived_whole(call_id):
-                self._unsent[path] = replace(self._unsent[path], lines=0, whole=False)
+                self._unsent[path] = structs.replace(self._unsent[path], lines=0, whole=False)
         self._reads.clear()
         for path, view in self._unsent.items():
             self._views.pop(path, None)
@@ -95,14 +102,18 @@ class Seen:
         for path in restored:
             self.forget(path)
         self._views = {
-            path: replace(view, lines=0, whole=False) for path, view in self._views.items()
+            path: structs.replace(view, lines=0, whole=False) for path, view in self._views.items()
         }
 
     def explain(self, changed: Iterable[Path]) -> None:
         """The agent knows why these have just changed, so it is no news."""
         views = self.views
         for path in views.keys() & set(changed):
-            views[path].is_explained = True
+            views[path].is_explained = self._has_explained = True
+
+    def take_explained(self) -> bool:
+        had, self._has_explained = self._has_explained, False
+        return had
 
     def below(self, folder: Path) -> list[Path]:
         return [path for path in self.views if folder in path.parents]

@@ -1,9 +1,9 @@
 """What the client can do, and what marline offers it."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
+from msgspec import Struct, field
 
 from marline import __version__
 from marline_protocol import extension
@@ -12,8 +12,7 @@ from marline_protocol.acp import PROTOCOL_VERSION, agent
 SETUP_METHOD = "configured-model"
 
 
-@dataclass(frozen=True)
-class Capabilities:
+class Capabilities(Struct, frozen=True):
     reads_files: bool = False
     writes_files: bool = False
     terminals: bool = False

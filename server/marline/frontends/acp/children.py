@@ -1,7 +1,8 @@
 """How subagents look in ACP: as child sessions, or else folded into their `task` call."""
 
 import time
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from marline.domain import events
 from marline_protocol.acp import content, updates
@@ -12,8 +13,7 @@ from .tool_calls import TAIL_CHARS, Send, ToolCalls, text_content
 _PROGRESS_SECONDS = 0.25
 
 
-@dataclass
-class _Child:
+class _Child(Struct):
     session_id: str  # its parent's, when it is folded
     parent_session_id: str
     call_id: str

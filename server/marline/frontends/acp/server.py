@@ -3,10 +3,11 @@
 import contextlib
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
+
+from msgspec import Struct, field
 
 from marline.agent.rounds import report_usage
 from marline.app.application import Application, running_application
@@ -55,8 +56,7 @@ async def serve_acp(stdio: Stdio) -> None:
         await connection.serve(on_close=app.cancel_all)
 
 
-@dataclass
-class _Shown:
+class _Shown(Struct):
     view: View
     models: list[str] = field(default_factory=list)
     is_greeted: bool = False

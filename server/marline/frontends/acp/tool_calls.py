@@ -1,8 +1,9 @@
 """How tool calls look in ACP."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from marline.domain import events
 from marline.domain.messages import FileChange, Headline
@@ -14,8 +15,7 @@ Send = Callable[[updates.Update, str], Awaitable[None]]  # to the session with t
 TAIL_CHARS = 8000  # of anything live, since each update repeats all of it
 
 
-@dataclass
-class _Call:
+class _Call(Struct):
     session_id: str
     tail: str = ""
     pinned: list[content.ToolCallContent] = field(default_factory=list)  # a terminal or a child

@@ -3,10 +3,11 @@
 import logging
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+from msgspec import structs
 
 from marline.agent.agent import Agent, Outcome
 from marline.agent.definitions import load_definitions
@@ -157,7 +158,7 @@ class Run:
         )
         model = self._models.for_session(recipe.model, settings)
         if recipe.extra:  # it may say where the data may go, so no other model gets a summary
-            model = replace(model, extra=recipe.extra, cheap_id=None)
+            model = structs.replace(model, extra=recipe.extra, cheap_id=None)
         role = Role(depth=int(history.agent is not None), hooks=[Tuning(recipe, history)])
         agent = wiring.agent(history, Seen(), model, role)
         if history.agent is None:

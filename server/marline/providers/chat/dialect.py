@@ -1,7 +1,8 @@
 """What one compatible server wants of a request. It is preset, then corrected by its refusals."""
 
 import re
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from marline.domain.text import Json
 
@@ -11,8 +12,7 @@ _OTHER_CAP = {"max_completion_tokens": "max_tokens", "max_tokens": "max_completi
 _MISTRAL_FAMILY = re.compile(r"(?i)(mi[sx]|dev|code|mini|magi|pix)s?tral")
 
 
-@dataclass
-class Dialect:
+class Dialect(Struct):
     max_tokens_field: str
     replay_reasoning: str
     short_call_ids: bool

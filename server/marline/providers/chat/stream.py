@@ -1,9 +1,10 @@
 """Reading the chunks of a Chat Completions stream into typed pieces."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
 from typing import Any
+
+from msgspec import Struct, field
 
 from marline.domain.chat import Finish, Piece, ReasoningPiece, Signature, ToolPiece, ToolStart
 from marline.domain.text import Json, from_json
@@ -13,6 +14,7 @@ from ..streaming import Failed, Reader, count
 from .think_tags import ThinkTags
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
+_MORE_THAN_TEXT = frozenset(("usage", "x_groq", "error"))
 _FINISHES: dict[str, Finish] = {
     "length": "length",
     "model_length": "length",
@@ -20,8 +22,7 @@ _FINISHES: dict[str, Finish] = {
 }
 
 
-@dataclass
-class _Call:
+class _Call(Struct):
     index: Any
     wire_id: str
     number: int | None = None  # given once its name is known
@@ -43,8 +44,17 @@ class ChunkReader(Reader):
         self._reasoning_details: list[Json] = []
         self._refused = False
 
-    def read(self, chunk: Json) -> Iterator[Piece]:
+    def read(self, chunk: Json) -> Iterable[Piece]:
         choice = (chunk.get("choices") or [{}])[0]
+        # Nearly every chunk is only more of the answer.
+        is_plain = not any(map(chunk.get, _MORE_THAN_TEXT)) and _MORE_THAN_TEXT.isdisjoint(choice)
+        delta = choice.get("delta") or {}
+        text = is_plain and len(delta) == 1 and delta.get("content")
+        if text and type(text) is str and not choice.get("finish_reason"):
+            return self._think_tags.feed(text)
+        return self._read_any(chunk, choice)
+
+    def _read_any(self, chunk: Json, choice: Json) -> Iterator[Piece]:
         if usage := _usage(chunk, choice):
             self.usage = usage
             yield usage
