@@ -69,7 +69,7 @@ class Connection:
             raise RpcError(Code.INTERNAL_ERROR, f"Bad answer to {method}: {error}.") from None
 
     async def notify(self, method: str, params: Any) -> None:
-        self.post(method, params)
+        self._outbox.put(_frame(method=method, params=params), can_wait=True)
         await self._outbox.room()
 
     def post(self, method: str, params: Any) -> None:

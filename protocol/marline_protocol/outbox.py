@@ -11,6 +11,7 @@ from .framing import encode_frame
 Write = Callable[[bytes], Awaitable[None]]
 
 _CAPACITY = 2**20
+_FRAME_SECONDS = 0.016  # no screen shows news more often
 
 
 class _Text(Struct):
@@ -33,19 +34,27 @@ class Outbox:
         self._filled = anyio.Event()
         self._emptied = anyio.Event()
         self._closed = False
+        self._is_urgent = False
+        self._gathering = anyio.CancelScope()
+        self._last_key: Hashable = None
 
-    def put(self, message: Any) -> None:
+    def put(self, message: Any, can_wait: bool = False) -> None:
+        """What can wait goes with its neighbours, if something has just been written."""
         frame = self._encode(message)
-        self._append(frame, len(frame))
+        self._append(frame, len(frame), can_wait)
 
     def put_text(self, key: Hashable, text: str, build: Callable[[str], Any]) -> None:
-        """Queue `build(text)`, or extend the last waiting message if it has the same key."""
+        """Queue `build(text)`, or extend the last waiting message if it has the same key.
+
+        The first piece of a text goes at once.
+        """
         last = self._waiting[-1] if self._waiting else None
         if isinstance(last, _Text) and last.key == key:
             last.pieces.append(text)
             self._size += len(text)
         else:
-            self._append(_Text(key, [text], build), len(text) + 200)
+            self._append(_Text(key, [text], build), len(text) + 200, key == self._last_key)
+            self._last_key = key
 
     async def room(self) -> None:
         while self._size > _CAPACITY and not self._closed:
@@ -53,15 +62,21 @@ class Outbox:
 
     def close(self) -> None:
         """Let `run` end once it has written what waits. Later messages are dropped."""
-        self._closed = True
+        self._closed = self._is_urgent = True
+        self._gathering.cancel()
         self._filled.set()
         self._emptied.set()
 
     async def run(self) -> None:
         """Write until closed, or until the peer stops listening."""
+        next_frame = 0.0
         try:
             while self._waiting or not self._closed:
                 await self._filled.wait()
+                if not self._is_urgent and next_frame > anyio.current_time():
+                    with anyio.CancelScope() as self._gathering:
+                        await anyio.sleep_until(next_frame)
+                next_frame, self._is_urgent = anyio.current_time() + _FRAME_SECONDS, self._closed
                 batch, self._waiting, self._size = self._waiting, [], 0
                 self._emptied.set()
                 if not self._closed:
@@ -76,8 +91,11 @@ class Outbox:
         finally:
             self.close()
 
-    def _append(self, item: bytes | _Text, size: int) -> None:
+    def _append(self, item: bytes | _Text, size: int, can_wait: bool) -> None:
         if not self._closed:
+            if not (can_wait or self._is_urgent):
+                self._is_urgent = True
+                self._gathering.cancel()
             self._waiting.append(item)
             self._size += size
             self._filled.set()

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-
-from msgspec import structs
+from functools import lru_cache
 
 from marline.domain.messages import (
     Image,
@@ -39,14 +38,13 @@ def portable(
     used = {""}
 
     def part_for(part: ReplyPart, own: bool) -> ReplyPart:
-        is_signed = own and isinstance(part.signature, dict)
-        signature = part.signature.get(wire) if is_signed else None
+        signed = part.signature
+        signature = signed.get(wire) if own and isinstance(signed, dict) else None
         if not isinstance(part, ToolCall):
-            return type(part)(part.text, signature)
+            return part if signed is None else type(part)(part.text, signature)
         theirs = part.wire_id if own and keeps_call_ids and part.wire_id not in used else ""
-        used.add(sent_as.setdefault(part.id, theirs or part.id))
-        name = _NOT_IN_A_NAME.sub("_", part.name[:64])  # a model may have called anything
-        return ToolCall(sent_as[part.id], name, part.arguments, theirs, None, signature)
+        used.add(sent_id := sent_as.setdefault(part.id, theirs or part.id))
+        return ToolCall(sent_id, _valid_name(part.name), part.arguments, theirs, None, signature)
 
     def message_for(message: Message) -> Message:
         if isinstance(message, ToolResult):
@@ -54,10 +52,15 @@ def portable(
         if isinstance(message, UserMessage):
             return _without_images(message, objection)
         own = is_own(message)
-        kept = (part for part in message.parts if own or not isinstance(part, Reasoning))
-        return structs.replace(message, parts=tuple(part_for(part, own) for part in kept))
+        parts = [part_for(p, own) for p in message.parts if own or not isinstance(p, Reasoning)]
+        return Reply(tuple(parts), message.model, message.id)
 
     return [message_for(message) for message in _with_images_apart(messages)]
+
+
+@lru_cache(maxsize=512)
+def _valid_name(name: str) -> str:
+    return _NOT_IN_A_NAME.sub("_", name[:64])  # a model may have called anything
 
 
 def answered(reply: Reply) -> list[ReplyPart]:

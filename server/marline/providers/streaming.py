@@ -24,7 +24,7 @@ from marline.domain.errors import CompletionError, ErrorKind
 from marline.domain.text import Json, from_json
 from marline.domain.usage import Usage
 
-from .read_ahead import reading_ahead
+from .read_ahead import Body
 from .sse import EventReader, LineReader, ServerEvent
 from .transport import Transport
 
@@ -83,15 +83,16 @@ async def read_reply(
     frames = reader.framing()
     unframed: bytearray | None = bytearray()  # the body, as long as no event was seen in it
     try:
-        async with reading_ahead(response.aiter_bytes()) as body:
+        async with Body(response.aiter_bytes()) as body:
             while not reader.ended and (chunk := await body.take()):
                 if batch := frames.feed(chunk):
                     unframed = None
                 elif unframed is not None and len(unframed) < _WHOLE_BODY_BYTES:
                     unframed += chunk
                 await take(batch)
+                await body.keep_up()
             # Reading to the end lets the next request use the same connection.
-            if not body.has_ended:
+            if reader.ended:
                 with anyio.move_on_after(_DRAIN_SECONDS), contextlib.suppress(httpx.HTTPError):
                     while await body.take():
                         pass

@@ -1,7 +1,8 @@
 """HTTP for every wire. Whatever goes wrong leaves here as a CompletionError that names the fix."""
 
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import aclosing, asynccontextmanager, contextmanager
+from functools import lru_cache
 from typing import Any
 
 import anyio
@@ -25,6 +26,14 @@ from .keys import hold_key, key_from
 _CONNECT_SECONDS = 10
 _LOOKUP_SECONDS = 4
 _ERROR_BYTES = 2**18
+_HEADERS = {
+    "accept": "*/*",
+    "accept-encoding": "gzip, deflate",
+    "content-type": "application/json",
+    "user-agent": f"marline/{__version__}",
+}
+
+_parsed = lru_cache(maxsize=64)(httpx.URL)
 
 
 class Transport:
@@ -42,15 +51,18 @@ class Transport:
         await self._sign_in()
         async with holding_connections() as connections:
             client = connections.client(self.endpoint, self._network)
+            timeout = {"connect": _CONNECT_SECONDS, "read": silence, "write": silence}
             with _explaining(self.endpoint, silence):
                 for may_renew in (True, False):
-                    async with client.stream(
+                    request = httpx.Request(
                         "GET" if body is None else "POST",
-                        self.endpoint.url(path),
+                        _parsed(self.endpoint.url(path)),
                         content=None if body is None else to_json(body),
                         headers=self._headers(),
-                        timeout=httpx.Timeout(silence, connect=_CONNECT_SECONDS, pool=None),
-                    ) as response:
+                        cookies=client.cookies or None,
+                        extensions={"timeout": timeout},
+                    )
+                    async with aclosing(await client.send(request, stream=True)) as response:
                         if response.is_success:
                             yield response
                             return
@@ -95,7 +107,7 @@ class Transport:
 
     def _headers(self) -> dict[str, str]:
         endpoint, wire = self.endpoint, self.endpoint.preset.wire
-        headers = {"content-type": "application/json", "user-agent": f"marline/{__version__}"}
+        headers = dict(_HEADERS)
         if wire == "messages":
             headers["anthropic-version"] = "2023-06-01"
         if self._key:
@@ -106,7 +118,7 @@ class Transport:
                 headers[own] = self._key
             if not own or (wire == "messages" and endpoint.is_custom):  # gateways take either
                 headers["authorization"] = f"Bearer {self._key}"
-        return headers | dict(endpoint.headers)
+        return headers | {name.lower(): value for name, value in endpoint.headers}
 
 
 def _advice(error: CompletionError, endpoint: Endpoint) -> tuple[str, str]:

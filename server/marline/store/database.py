@@ -49,6 +49,11 @@ class Database:
         with self.explaining_failures():
             return self._connection.execute(sql, values).fetchall()
 
+    def insert(self, sql: str, *values: Any) -> int:
+        """Gives the new row's id."""
+        with self.explaining_failures():
+            return self._connection.execute(sql, values).lastrowid or 0
+
     def scan(self, sql: str, *values: Any) -> Iterator[Sequence[Any]]:
         """Stream rows on a connection of their own, so that any thread may do it."""
         with self.explaining_failures(), closing(self._connect()) as connection:

@@ -36,14 +36,12 @@ class Ledger:
         purpose: Purpose,
         usage: Usage,
     ) -> int:
-        self._database.query(
+        return self._database.insert(
             "INSERT INTO ledger VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(time.time(), session_id, turn_id, agent, model, purpose),
             *(usage.input_tokens, usage.output_tokens),
             *(usage.cache_read_tokens, usage.cache_write_tokens, usage.cost_usd),
         )
-        row: int = self._database.query("SELECT last_insert_rowid()")[0][0]
-        return row
 
     def set_cost(self, row: int, cost_usd: float) -> None:
         self._database.query("UPDATE ledger SET cost_usd = ? WHERE id = ?", cost_usd, row)

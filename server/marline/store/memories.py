@@ -52,8 +52,7 @@ class MemoryStore:
     def add(self, scope: Scope, text: str, said_at: float | None = None) -> int:
         project = self._project if scope == "project" else None
         sql = "INSERT INTO memories VALUES (NULL, ?, ?, ?)"
-        self._database.query(sql, project, text, said_at or time.time())
-        return int(self._database.query("SELECT last_insert_rowid()")[0][0])
+        return self._database.insert(sql, project, text, said_at or time.time())
 
     def edit(self, id: int, text: str) -> None:
         sql = "UPDATE memories SET text = ?, updated_at = ? WHERE id = ?"

@@ -18,6 +18,8 @@ from .checkpoints import checkpoint_file, delete_checkpoints
 from .database import Database
 from .ownership import Ownership
 
+_TOUCH_SECONDS = 1
+
 
 class SessionInfo(msgspec.Struct, frozen=True):
     id: str
@@ -110,6 +112,7 @@ class SessionLog:
         self.session_id = session_id
         self._database = database
         self._ownership = ownership
+        self._touched_at = 0.0
         self._heads: dict[str | None, int] = dict(
             database.query(
                 "SELECT agent, max(id) FROM entries WHERE session_id = ? GROUP BY agent", session_id
@@ -121,14 +124,16 @@ class SessionLog:
         parent = self._heads.get(agent) or self._heads.get(None)
         now, body = time.time(), to_json(entry).decode()
         with self._database.transaction():
-            self._database.query(
+            head = self._database.insert(
                 "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?)",
                 *(self.session_id, parent, agent, now, body),
             )
-            [(head,)] = self._database.query("SELECT last_insert_rowid()")
-            self._database.query(
-                "UPDATE sessions SET updated_at = ? WHERE id = ?", now, self.session_id
-            )
+            # It doubles the pages that are written, so the steps of a quick turn share one time.
+            if isinstance(entry, UserMessage) or now - self._touched_at > _TOUCH_SECONDS:
+                self._touched_at = now
+                self._database.query(
+                    "UPDATE sessions SET updated_at = ? WHERE id = ?", now, self.session_id
+                )
         self._heads[agent] = head
 
     def read(self, undone_too: bool = False) -> Iterator[Record]:

@@ -56,17 +56,24 @@ class ToolBridge(Struct):
         """Hand each result to `finish` as it comes, and return them all in call order."""
         results: dict[str, ToolResult] = {}
 
-        async def run_one(call: ToolCall, slots: anyio.Semaphore) -> None:
+        async def run_one(call: ToolCall) -> None:
+            results[call.id] = self._bound(await self._result(call))
+            await finish(results[call.id])
+
+        async def run_in_turn(call: ToolCall, slots: anyio.Semaphore) -> None:
             async with slots:
-                results[call.id] = self._bound(await self._result(call))
-                await finish(results[call.id])
+                await run_one(call)
 
         try:
             for batch, at_once in self._batches(calls):
+                if len(batch) == 1:
+                    await anyio.lowlevel.checkpoint_if_cancelled()
+                    await run_one(batch[0])
+                    continue
                 slots = anyio.Semaphore(at_once)
                 async with anyio.create_task_group() as running:
                     for call in batch:
-                        running.start_soon(run_one, call, slots)
+                        running.start_soon(run_in_turn, call, slots)
         except* MarlineError as failures:  # only `finish` can fail, when the store does
             raise failures.exceptions[0] from None
         return [results[call.id] for call in calls]

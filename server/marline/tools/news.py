@@ -13,7 +13,7 @@ from marline.workspace.seen import Seen, View
 
 Changed = dict[Path, tuple[str, str]]  # the text that the model knows, and the text now
 
-_CHECKED_EACH_ROUND = 100  # or each round of a long turn would cost more than the last
+_CHECKED_EACH_ROUND = 16  # or each round of a long turn would cost more than the last
 _MAX_DIFFS = 3
 _DIFF_CHARS = 800
 

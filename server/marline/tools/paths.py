@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import AsyncIterator, Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,11 @@ from marline.workspace.seen import Seen
 from marline.workspace.tracking import Tracker
 
 from .built_in import A, BuiltIn
+
+
+@lru_cache(maxsize=64)  # a call's headline is made again as its arguments grow
+def _normal(path: str) -> Path:
+    return Path(os.path.normpath(path))
 
 
 class Reach(NamedTuple):
@@ -52,8 +58,8 @@ class PathTool(BuiltIn[A]):
         return resolve(self.roots.absolute(path))
 
     def about(self, verb: str, kind: str, *paths: str, line: object = None) -> Headline:
-        given = [self.roots.cwd / path for path in paths if path and "\0" not in path]
-        located = [Path(os.path.normpath(path)) for path in given]
+        given = (os.path.join(self.roots.cwd, path) for path in paths if path and "\0" not in path)
+        located = [_normal(path) for path in given]
         title = f"{verb} {' to '.join(map(self.roots.short, located))}"
         for_client = tuple(str(self.roots.for_client(path)) for path in located)
         number = line if type(line) is int and 0 < line < 2**31 else None

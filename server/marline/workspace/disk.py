@@ -28,6 +28,13 @@ def stamp(path: Path) -> object:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
+def is_small(path: Path) -> bool:
+    try:
+        return os.stat(path).st_size < 2**16
+    except (OSError, ValueError):
+        return False
+
+
 def read_bytes(path: Path, max_bytes: int) -> bytes | None:
     """None if there is no such file."""
     try:

@@ -24,7 +24,7 @@ from .near_names import not_found
 from .roots import Roots
 
 _TRIES = 10  # each of which the user's next key can spoil
-_STAMPED_INLINE = 64
+_STAMPED_INLINE = 128
 _MAX_ASKED = 50
 
 _locks: WeakValueDictionary[Path, anyio.Lock] = WeakValueDictionary()
@@ -95,9 +95,12 @@ class Files:
         return found and structs.replace(found, stamp=stamp)
 
     async def saved(self, path: Path) -> Document | None:
-        data = await anyio.to_thread.run_sync(
-            disk.read_bytes, path, self.max_bytes, abandon_on_cancel=True
-        )
+        if disk.is_small(path):  # reading it takes less than handing it to a thread
+            data = disk.read_bytes(path, self.max_bytes)
+        else:
+            data = await anyio.to_thread.run_sync(
+                disk.read_bytes, path, self.max_bytes, abandon_on_cancel=True
+            )
         if data is None:
             return None
         if not (decoded := decode(data)):

@@ -15,5 +15,6 @@ def serve() -> None:
 
     start_logging()
     gc.freeze()
+    gc.set_threshold(20_000)  # by default it searches several times in each round
     gc.enable()
     anyio.run(serve_acp, stdio)

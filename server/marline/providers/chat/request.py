@@ -1,7 +1,15 @@
 """Building a Chat Completions request. The same history always gives the same bytes."""
 
 from marline.domain.chat import TOOL_MODES, ChatRequest
-from marline.domain.messages import Image, Reasoning, Reply, ToolResult, UserMessage, part_text
+from marline.domain.messages import (
+    Image,
+    Reasoning,
+    Reply,
+    ToolCall,
+    ToolResult,
+    UserMessage,
+    part_text,
+)
 from marline.domain.schemas import closed
 from marline.domain.text import Json
 
@@ -58,22 +66,25 @@ def _messages(request: ChatRequest, dialect: Dialect) -> list[Json]:
 
 
 def _reply(reply: Reply, dialect: Dialect) -> Json:
-    calls = reply.calls
-    message: Json = {"role": "assistant", "content": reply.text or (None if calls else NO_REPLY)}
+    """Each request runs this for the whole history, so it looks at the parts once."""
+    text, calls, has_thought = "", [], False
+    for part in reply.parts:
+        if isinstance(part, ToolCall):
+            function = {"name": part.name, "arguments": part.arguments}
+            calls.append({"id": part.id, "type": "function", "function": function})
+            if part.signature:
+                calls[-1]["extra_content"] = part.signature
+        elif isinstance(part, Reasoning):
+            has_thought = True
+        else:
+            text += part.text
+    message: Json = {"role": "assistant", "content": text or (None if calls else NO_REPLY)}
     if dialect.replay_reasoning == "always":
         message["reasoning_content"] = ""
-    if dialect.replay_reasoning != "never":
+    if has_thought and dialect.replay_reasoning != "never":
         message |= _reasoning(reply)
     if calls:
-        message["tool_calls"] = [
-            stated(
-                id=call.id,
-                type="function",
-                function={"name": call.name, "arguments": call.arguments},
-                extra_content=call.signature,
-            )
-            for call in calls
-        ]
+        message["tool_calls"] = calls
     return message
 
 
