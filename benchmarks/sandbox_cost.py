@@ -33,7 +33,7 @@ def main() -> None:
                 subprocess.run(TRUE, check=True)
                 middle = time.perf_counter()
                 with sandbox.confined(TRUE) as command:
-                    subprocess.run(command, check=True)
+                    subprocess.run(command.argv, check=True)
                 bare.append(middle - start)
                 confined.append(time.perf_counter() - middle)
     without, within = (statistics.median(times) * 1000 for times in (bare, confined))

@@ -70,6 +70,17 @@ async def test_a_task_gives_progress_a_diff_and_a_session(host, model, workspace
     assert json.loads(answer.content[0].text) == result
 
 
+async def test_moves_and_a_job_s_work_are_in_the_list(host, model, workspace):
+    job = call("shell", command="sleep 1; echo x > made", background=True)
+    moves = write("a", "1"), call("move_file", source="a", destination="b"), edit("b", "1", "2")
+    model.replies(*moves, job, call("job", id=1, wait=PATIENCE))
+    async with host("--mode", "auto") as client:
+        result = (await client.call_tool("delegate", {"prompt": "Go."})).structured_content
+    files = [(file["path"], file["operation"]) for file in result["changed_files"]]
+    assert files[0] == ("b", "create") and set(files[1:]) <= {("made", "create")}
+    assert "background job" in result["warnings"][0]
+
+
 @eras
 async def test_questions_are_elicited(host, model, workspace, era):
     model.replies(shell("touch a"), shell("touch b"), shell("touch c"))
@@ -107,6 +118,9 @@ async def test_a_caller_gets_no_more_than_it_was_given(host, model, spawn, works
             assert "outside the folders" in (await delegate(**given)).content[0].text
         for given in ({"mode": "auto"}, {"prompt": " "}, {"cwd": "no"}, {"session_id": "no"}):
             assert (await delegate(**given)).is_error
+        for name in (".git/hooks", ".marline", ".aws"):
+            (workspace / name).mkdir(parents=True)
+            assert "choose another cwd" in (await delegate(cwd=name)).content[0].text
         assert not model.requests
         await delegate(prompt="/permissions allow edit(**)")
         model.replies(write("a", ""))

@@ -54,6 +54,7 @@ def test_the_answer_fits_the_schema_or_the_run_fails(marline, model, workspace):
     assert events(marline("run", "--json", "--output-schema", "s.json", "Go."))[-1]["output"] == {
         "n": 3
     }
+    assert marline("run", "--output-schema", "s.json", "--max-rounds", "2", "Go.").returncode == 3
     before, done = len(model.requests), marline("run", "--output-schema", "s.json", "Go.")
     assert (done.returncode, done.stdout, len(model.requests) - before) == (1, "", 3)
 
@@ -87,6 +88,11 @@ def test_limits_and_rules_as_flags(marline, model, workspace, configure):
         ["--max-cost-usd", "nan"],
     ):
         assert marline("run", *wrong, "Go.").returncode == 2
+
+
+def test_a_timeout_covers_a_pipe_that_never_ends(env, workspace):
+    with subprocess.Popen([MARLINE, "run", "--timeout", "1", "-"], stdin=subprocess.PIPE) as run:
+        assert run.wait(PATIENCE) == 3
 
 
 def test_a_timeout_pauses_the_turn(marline, model):

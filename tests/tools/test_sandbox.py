@@ -149,6 +149,7 @@ def test_pytest_git_and_a_compiler_work_inside(start, workspace, tmp_path):
     assert "1 passed" in run("python -m pytest -q")
     assert run("cc a.c -o a && ./a").endswith("[Exit code 7]")
     assert run("git add -A && git commit -qm One && git status -s") == "[Exit code 0]"
+    assert run("touch new; git stash -uq && git clean -fdq && git stash pop -q") == "[Exit code 0]"
     subprocess.run(["git", "worktree", "add", "-q", tmp_path / "tree"], cwd=workspace, check=True)
     (workspace / "sub").mkdir()
     for cwd in (workspace / "sub", tmp_path / "tree"):
@@ -174,6 +175,24 @@ def test_nothing_that_it_leaves_behind_is_run_or_opened_by_marline(start, env, m
     model.replies(shell("git diff"), call("grep", pattern="a"), shell("touch b"))
     run.daemon.prompt()
     assert (plain / "b").exists() and not list(tmp_path.rglob("escaped"))
+
+
+def test_a_job_is_stopped_when_a_guarded_file_is_replaced(start, model, workspace):
+    run = start()
+    run("sleep 600", background=True)
+    subprocess.run(["git", "config", "user.name", "a"], cwd=workspace, check=True)
+    model.replies(call("job", id=1, wait=60))
+    run.daemon.prompt()
+    assert ".git/config was replaced" in model.last.results[-1]
+
+
+def test_a_session_in_the_home_folder_costs_no_other_its_sandbox(spawn, model, tmp_path, workspace):
+    daemon = spawn({"cwd": str(tmp_path)})
+    daemon.new_session()
+    daemon.set_mode("auto")
+    model.replies(shell("d=..; touch $d/escaped inside"))
+    daemon.prompt()
+    assert (workspace / "inside").exists() and not (tmp_path / "escaped").exists()
 
 
 def test_one_command_runs_outside_if_the_user_allows_it(start, tmp_path):

@@ -13,6 +13,8 @@ KEY_LINE = "MIIEvQ" + "Ab3/" * 14
     ("before", "secret", "after"),
     [
         ("token=", TOKEN, "\n"),
+        ("-", TOKEN, ""),
+        ("\x1b[01;31m\x1b[K", TOKEN, ""),
         ('"a\\n', "sk-ant-api03-" + "x9Y_" * 20, '"'),
         ("Bearer ", "sk-" + "0f" * 16, ""),
         ("id ", "AKIA" + "A1" * 8, " "),
@@ -92,6 +94,14 @@ def test_a_mask_in_an_edit_becomes_its_value_and_undo_has_the_real_bytes(spawn, 
     model.replies(write("c.py", mask), edit("a.py", f"'{mask}'", f"('{mask}')"))
     second.prompt()
     assert "is not known now" in model.last.results[-2] and f"('{TOKEN}')" in file.read_text()
+
+
+def test_no_part_of_a_private_key_is_shown(use, model, workspace):
+    key = f"-----BEGIN PRIVATE KEY-----\n{KEY_LINE}\nLast0+Q=\n-----END PRIVATE KEY-----\n"
+    (workspace / "a").write_text(key)
+    parts = call("read_file", path="a", offset=2), call("grep", pattern="Q"), read("a")
+    use("shell", before=parts, command="cat -n a")
+    assert "Ab3/" not in model.last.text and "Last0" not in model.last.text
 
 
 def test_the_log_file_is_masked(marline, model, home, env):

@@ -20,7 +20,7 @@ from tests.support.engine import take_turn
 from tests.support.model_server import call
 
 PUBLIC = "93.184.216.34"
-HTML = """<html><head><title>Guide</title><script>no()</script></head><body><nav>Menu</nav>
+HTML = """<html><head><title>Guide</title><script>no()</script><body><nav>Menu</nav>
 <h1>Café</h1><p>See <a href="../api">the API</a>.</p><pre>a_b = 1</pre></body></html>"""
 PAGES = {
     "/docs/a": (200, {"content-type": "text/html; charset=latin-1"}, HTML.encode("latin-1")),

@@ -32,6 +32,7 @@ class Agent(Struct):
     limits: Limits
     max_rounds: int
     remind: Callable[[], Awaitable[None]]  # tells the history what has changed, before each request
+    rounds: int = 0  # since the last prompt
     can_be_steered: bool = False  # only while a turn is sure to look for new messages
 
 

@@ -23,6 +23,7 @@ async def run_turn(agent: Agent, prompt: UserMessage) -> Outcome:
     history = agent.history
     close_open_calls(history)
     history.add(prompt)
+    agent.rounds = 0 if prompt.is_prompt else agent.rounds
     agent.context.begin_turn()
     try:
         return await _run_rounds(agent, prompt)
@@ -37,7 +38,8 @@ async def run_turn(agent: Agent, prompt: UserMessage) -> Outcome:
 async def _run_rounds(agent: Agent, prompt: UserMessage) -> Outcome:
     breaker = RepeatBreaker(agent.limits)
     text, empty_replies = "", 0
-    for _ in range(agent.max_rounds):
+    while agent.rounds < agent.max_rounds:
+        agent.rounds += 1
         if agent.meter.is_exhausted:
             return _paused(agent, "max_cost_usd", text)
         reply, finish, _usage = await next_reply(agent)

@@ -194,6 +194,8 @@ class Session:
         changed, gaps = await anyio.to_thread.run_sync(
             changed_files, self._journal.store, self._recorder.turn, policy.roots, policy.may_show
         )
+        if self._jobs.all:
+            gaps.append("What a background job changed while nothing waited for it is not listed.")
         return [structs.replace(file, diff=self.secrets.mask(file.diff)) for file in changed], gaps
 
     def has_shown(self, path: Path, document: Document) -> None:

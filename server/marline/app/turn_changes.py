@@ -32,8 +32,17 @@ def changed_files(
         if change.kind == "gap":
             gaps.append(change.detail)
         elif change.kind == "move":
-            old, new = (well_formed(roots.short(p)) for p in (Path(change.detail), change.path))
-            found.append(ChangedFile(new, "move", f"rename from {old}\nrename to {new}\n"))
+            source = Path(change.detail)
+            made = {path for path, (old, _) in states.items() if old is None}
+            states = {
+                change.path / path.relative_to(source)
+                if path.is_relative_to(source)
+                else path: both
+                for path, both in states.items()
+            }
+            if source not in made:
+                old, new = (well_formed(roots.short(path)) for path in (source, change.path))
+                found.append(ChangedFile(new, "move", f"rename from {old}\nrename to {new}\n"))
         else:
             states[change.path] = states.get(change.path, (change.before,))[0], change.after
     for path, (before, after) in states.items():

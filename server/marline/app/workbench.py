@@ -56,7 +56,7 @@ class Workbench(Struct):
         tools: list[Tool[Any]] = [kind(reach) for kind in kinds]
         tools.append(Shell(reach, self.run or run_locally, key_variables(settings), self.jobs))
         if self.jobs:
-            tools.append(UseJob(self.jobs))
+            tools.append(UseJob(self.jobs, reach))
         if self.gate.ask_user or any(rule.action == "fetch" for rule in self.gate.policy().allow):
             tools.append(WebFetch(self.gate.policy, settings.limits))
         if self.files.live.diagnostics.is_fed:

@@ -56,9 +56,9 @@ def create_private(file: Path) -> None:
 
 
 def _has_settings(folder: Path) -> bool:
-    """An empty folder does not count, since the sandbox puts one there while a command runs."""
+    """Not the folder that the sandbox puts there while a command runs."""
     try:
-        return bool(os.listdir(folder / PROJECT_FOLDER))
+        return bool(set(os.listdir(folder / PROJECT_FOLDER)) - {".gitignore"})
     except OSError:
         return False
 

@@ -28,7 +28,9 @@ _FORMATS = {
 _PRIVATE_KEY = (
     r"(?s)-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?=(.{0,16000}?)(?:-----|\Z))"
 )
-_KEY_LINE = r"(?:\\n)?([A-Za-z0-9+/]{40,}={0,2})"
+_KEY_LINE = (
+    r"(?:\\n)?([A-Za-z0-9+/]{40,}={0,2}|(?=\d*[A-Za-z])[A-Za-z0-9+/]{4,}=*(?=(?:\\n|\s+\d*\s*)\Z))"
+)
 _AWS_SECRET = r"""["']?\s{0,3}[=:]\s{0,3}["']?([A-Za-z0-9+/]{40})(?![\w+/])"""
 
 Span = tuple[int, int]
@@ -93,8 +95,11 @@ def _token_spans(text: str) -> Iterator[Span]:
     """Tokens in well-known formats, and the lines of private keys."""
     for start, rest in _FORMATS.items():
         if start in text:
-            first = re.escape(start)  # then not after a letter, but for that of an escaped line end
-            pattern = rf"(?a){first}(?:(?<![\w-]{first})|(?<=\\n{first})){rest}"
+            # Not within a word. An escaped line end and a colour code end in a letter too.
+            first = re.escape(start)
+            ends = (r"\\n", r"[\d\[]m", r"\[K")
+            after = "|".join([rf"(?<!\w{first})", *(f"(?<={end}{first})" for end in ends)])
+            pattern = f"(?a){first}(?:{after}){rest}"
             yield from (found.span() for found in re.finditer(pattern, text))
     for name in ("secret_access_key", "SECRET_ACCESS_KEY", "SecretAccessKey"):
         if name in text:

@@ -102,9 +102,9 @@ def files_shown_by_git(argv: list[str], folder: Path, sandbox: Sandbox | None) -
     asking = [git, "-C", str(folder), "-c", "core.fsmonitor=false", "--no-optional-locks", *listing]
     try:
         # A sandboxed command may have made a repository whose settings name a program.
-        with sandbox.confined(asking) if sandbox else nullcontext(asking) as command:
+        with sandbox.confined(asking) if sandbox else nullcontext() as confined:
             names = subprocess.run(
-                command,
+                confined.argv if confined else asking,
                 env={name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ},
                 input=b"",
                 capture_output=True,

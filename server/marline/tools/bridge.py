@@ -16,7 +16,7 @@ from marline.context.shortening import recall_hint
 from marline.domain.errors import MarlineError, ToolError
 from marline.domain.events import Emit, Event, ToolCallInput, ToolCallOutput, ToolCallRunning
 from marline.domain.hook_chain import HookChain
-from marline.domain.messages import Headline, ToolCall, ToolResult
+from marline.domain.messages import FileChange, Headline, ToolCall, ToolResult
 from marline.domain.permissions import Question
 from marline.domain.secrets import Secrets
 from marline.domain.text import head_and_tail, one_line, well_formed
@@ -117,22 +117,23 @@ class ToolBridge(Struct):
 
     async def _masked(self, result: ToolResult) -> ToolResult:
         """The changes too, since the log keeps them. Checkpoints have the real bytes."""
-        mask = self.secrets.mask
 
         def masked() -> ToolResult:
-            changes = tuple(
-                structs.replace(
-                    c, old_text=c.old_text and mask(c.old_text), new_text=mask(c.new_text)
-                )
-                for c in result.changes
-            )
-            return structs.replace(result, text=mask(result.text), changes=changes)
+            changes = self._masked_changes(result.changes)
+            return structs.replace(result, text=self.secrets.mask(result.text), changes=changes)
 
         if len(result.text) < _QUICK_CHARS:
             return masked()
         with anyio.CancelScope(shield=True):  # the call has run, and must get its result
             result = await anyio.to_thread.run_sync(masked)
         return result
+
+    def _masked_changes(self, changes: tuple[FileChange, ...]) -> tuple[FileChange, ...]:
+        mask = self.secrets.mask
+        return tuple(
+            structs.replace(c, old_text=c.old_text and mask(c.old_text), new_text=mask(c.new_text))
+            for c in changes
+        )
 
     async def _emit_masked(self, event: Event) -> None:
         if isinstance(event, ToolCallOutput):
@@ -152,9 +153,11 @@ class ToolBridge(Struct):
             assert self.gate
             given = call.parsed_arguments()
             question = Question(self.context.history.agent, call.id, tool.headline(given), given)
-            await self.gate.authorize(
-                needs, question, partial(tool.preview, arguments), self.read_only
-            )
+
+            async def preview() -> tuple[FileChange, ...]:
+                return self._masked_changes(await tool.preview(arguments))
+
+            await self.gate.authorize(needs, question, preview, self.read_only)
         await self.emit(ToolCallRunning(call.id))
         await anyio.lowlevel.checkpoint_if_cancelled()
         return await tool.run(arguments, Invocation(call.id, self._emit_masked, self._room_for))

@@ -13,6 +13,7 @@ from marline.workspace.jobs import Job, Jobs
 
 from .built_in import Arguments, BuiltIn
 from .endings import ending, sandbox_hint
+from .paths import Reach
 
 _LEAST_WAIT_SECONDS = 1
 _USUAL_WAIT_SECONDS = 60
@@ -30,8 +31,9 @@ class UseJob(BuiltIn[JobArguments]):
     description = "Get a background command's new output. Can first wait for it, or stop it."
     arguments = JobArguments
 
-    def __init__(self, jobs: Jobs) -> None:
+    def __init__(self, jobs: Jobs, reach: Reach) -> None:
         self._jobs = jobs
+        self._reach = reach
 
     def headline(self, given: dict[str, Any]) -> Headline:
         waits = given.get("wait") or given.get("until")
@@ -45,7 +47,8 @@ class UseJob(BuiltIn[JobArguments]):
                 f"There is no job {arguments.id}. The jobs are: {'; '.join(known) or 'none'}."
             )
         if seconds := arguments.wait or (_USUAL_WAIT_SECONDS if arguments.until else 0):
-            await job.wait(max(seconds, _LEAST_WAIT_SECONDS), arguments.until)
+            async with self._reach.running(invocation, only_reads=not job.is_running):
+                await job.wait(max(seconds, _LEAST_WAIT_SECONDS), arguments.until)
         if arguments.stop:
             await job.stop()
         # The time makes each wait's result another, so that patience does not count as repeating.
@@ -55,7 +58,7 @@ class UseJob(BuiltIn[JobArguments]):
 def report(job: Job, when: str = "") -> Output:
     text, job.is_end_told = job.read().rstrip(), not job.is_running
     state = f"Job {job.number} is running{when}" if job.is_running else _end_of(job)
-    lines = [text, sandbox_hint(text) if job.is_sandboxed else "", f"[{state}]"]
+    lines = [text, sandbox_hint(text) if job.confinement.guarded else "", f"[{state}]"]
     return Output("\n".join(filter(None, lines)), is_error=job.status not in (0, None))
 
 

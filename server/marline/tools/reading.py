@@ -46,7 +46,9 @@ class ReadFile(PathTool[ReadArguments]):
     async def run(self, arguments: ReadArguments, invocation: Invocation) -> Output:
         path = self.target(arguments.path)
         document = await self.files.read(path)
-        lines, first = lines_of(document.text), max(arguments.offset, 1)
+        # A part of a private key cannot be told by its look, so the whole is masked first.
+        text = self.secrets.mask(document.text) if "PRIVATE KEY" in document.text else document.text
+        lines, first = lines_of(text), max(arguments.offset, 1)
         if first > max(len(lines), 1):
             raise ToolError(f"The file has only {len(lines)} lines.")
         wanted = lines[first - 1 : first - 1 + arguments.limit]

@@ -111,6 +111,7 @@ class Grep(PathTool[GrepArguments]):
             may_read,
             _MAX_MATCHES,
             self.files.max_bytes,
+            self.secrets.mask,
         )
         lines = [
             f"{self.roots.short(path)}:{number}:{text}" for path, number, text in found.matches

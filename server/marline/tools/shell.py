@@ -17,6 +17,7 @@ from marline.domain.text import one_line
 from marline.domain.tools import Invocation, Output, given_text
 from marline.workspace.jobs import Jobs
 from marline.workspace.processes import shell_argv, unattended_env
+from marline.workspace.sandbox.session import Confinement
 
 from .built_in import Arguments
 from .endings import SANDBOXED, ending, sandbox_hint
@@ -76,21 +77,20 @@ class Shell(PathTool[ShellArguments]):
             math.inf if arguments.background else self.limits.command_seconds
         )
         argv, most = shell_argv(arguments.command), self.limits.kept_result_bytes
-        command = Command(argv, self.roots.cwd, self._env, seconds, most)
         async with self._reach.running(invocation, is_harmless) as unsaved:
             with contextlib.ExitStack() as held:
+                confinement = Confinement(argv, {})
                 if is_sandboxed and (sandbox := self.policy().sandbox):
-                    argv = await anyio.to_thread.run_sync(
-                        held.enter_context, sandbox.confined(argv)
-                    )
-                    command = structs.replace(command, argv=argv)
+                    confining = sandbox.confined(argv)
+                    confinement = await anyio.to_thread.run_sync(held.enter_context, confining)
+                command = Command(confinement.argv, self.roots.cwd, self._env, seconds, most)
                 if self._jobs and arguments.background:
-                    job = self._jobs.start(arguments.command, command, held.pop_all)
-                    job.is_sandboxed = is_sandboxed
+                    job = self._jobs.start(arguments.command, command, confinement, held.pop_all)
                     await job.wait(_FIRST_OUTPUT_SECONDS)
                     output = report(job)
                 else:
-                    output = await self._in_foreground(command, invocation, is_sandboxed)
+                    async with confinement.watched():
+                        output = await self._in_foreground(command, invocation, is_sandboxed)
         if not unsaved:
             return output
         text, _, last = output.text.rpartition("\n")

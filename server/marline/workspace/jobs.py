@@ -13,6 +13,7 @@ from marline.domain.errors import ToolError
 from marline.domain.signal import Signal
 
 from .processes import run_process
+from .sandbox.session import Confinement
 
 _MAX_RUNNING = 16
 _MAX_ENDED = 32
@@ -21,13 +22,13 @@ _FIND_CHARS = 2**16
 
 
 class Job:
-    def __init__(self, number: int, line: str) -> None:
+    def __init__(self, number: int, line: str, confinement: Confinement) -> None:
         self.number = number
         self.line = line
         self.is_running = True
         self.status: Status = None
         self.is_end_told = False
-        self.is_sandboxed = False
+        self.confinement = confinement
         self._started = time.monotonic()
         self._unread = ""
         self._dropped = 0
@@ -63,7 +64,8 @@ class Job:
     async def run(self, command: Command, held: contextlib.ExitStack) -> None:
         try:
             with held, self._scope:
-                self.status = await run_process(command, self._take)
+                async with self.confinement.watched():
+                    self.status = await run_process(command, self._take)
         except (OSError, ToolError) as error:
             self._take(f"\n{error}".encode(errors="replace"))
         finally:
@@ -87,13 +89,17 @@ class Jobs:
         self._background = background
 
     def start(
-        self, line: str, command: Command, hand_over: Callable[[], contextlib.ExitStack]
+        self,
+        line: str,
+        command: Command,
+        confinement: Confinement,
+        hand_over: Callable[[], contextlib.ExitStack],
     ) -> Job:
         """The job takes over what must be held while the command runs."""
         ended = [job for job in self.all.values() if not job.is_running]
         if len(self.all) - len(ended) >= _MAX_RUNNING:
             raise ToolError(f"{_MAX_RUNNING} jobs are running already. Stop one first.")
-        job = Job(max(self.all, default=0) + 1, line)
+        job = Job(max(self.all, default=0) + 1, line, confinement)
         for old in ended[:-_MAX_ENDED]:
             del self.all[old.number]
         self.all[job.number] = job

@@ -19,10 +19,10 @@ def distrust(folders: Iterable[Path]) -> None:
     _distrusted.update(folders)
 
 
-def find_program(name: str) -> str | None:
+def find_program(name: str, nor_in: Iterable[Path] = ()) -> str | None:
     for folder in filter(os.path.isabs, os.get_exec_path()):
         if found := shutil.which(os.path.join(folder, name)):
             places = {*resolve(Path(folder, name)).parents, *Path(folder, name).parents}
-            if folder in _SYSTEM_FOLDERS or places.isdisjoint(_distrusted):
+            if folder in _SYSTEM_FOLDERS or places.isdisjoint({*_distrusted, *nor_in}):
                 return found
     return None

@@ -44,6 +44,7 @@ async def search(
     may_read: Callable[[Path], bool],
     limit: int,
     max_bytes: int,
+    mask: Callable[[str], str],
 ) -> Findings:
     try:
         compiled = regex.compile(pattern, regex.MULTILINE)
@@ -63,7 +64,7 @@ async def search(
             if name not in candidates and name not in unsaved and not _larger(name, max_bytes):
                 continue
             if not findings.more and may_read(path := Path(name)):
-                _scan_file(path, unsaved.get(name), compiled, findings, limit, max_bytes)
+                _scan_file(path, unsaved.get(name), compiled, findings, limit, max_bytes, mask)
 
     while not findings.more and (
         batch := await anyio.to_thread.run_sync(next_batch, abandon_on_cancel=True)
@@ -101,6 +102,7 @@ def _scan_file(
     findings: Findings,
     limit: int,
     max_bytes: int,
+    mask: Callable[[str], str],
 ) -> None:
     try:
         if text is None:
@@ -109,7 +111,10 @@ def _scan_file(
         findings.skipped.append(path)
         return
     try:
-        for number, line, column in _matching_lines(to_lf(text), pattern):
+        # Before a line is cut, and while a private key still has its heading.
+        text = to_lf(text)
+        shown = mask(text) if next(_matching_lines(text, pattern), None) else ""
+        for number, line, column in _matching_lines(shown, pattern):
             if len(findings.matches) == limit:
                 findings.more = True
                 return

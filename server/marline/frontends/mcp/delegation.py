@@ -18,7 +18,9 @@ from marline.domain.messages import Text
 from marline.domain.permissions import Option, Question
 from marline.domain.signal import Signal
 from marline.domain.text import well_formed
+from marline.permissions.sensitive import is_protected, is_secret
 from marline.workspace.roots import resolve
+from marline.workspace.sandbox.plan import access_above, plan_for
 
 _ANSWER_SECONDS = 900  # a host that has gone away says nothing of it
 
@@ -138,6 +140,13 @@ def _folder_for(app: Application, task: Task, folders: Sequence[Path]) -> Path:
         if not any(map(resolve(folder).is_relative_to, folders)):
             served = ", ".join(map(str, folders))
             raise ConfigError(f"{folder} is outside the folders that this server has: {served}.")
+    # As a workspace of its own, such a folder would lose its guards.
+    top = max((f for f in folders if cwd.is_relative_to(f)), key=lambda f: len(f.parts))
+    inner, plan = cwd.relative_to(top), plan_for([top], top)
+    if is_protected(inner) or is_secret(inner) or access_above(plan, cwd / "file") != "write":
+        raise ConfigError(
+            f"{cwd} holds credentials, or configures git or marline; choose another cwd."
+        )
     if stored and cwd != resolve(stored):
         raise ConfigError(f"That session works in {stored}; leave out cwd, or session_id.")
     return cwd

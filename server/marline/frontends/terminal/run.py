@@ -5,10 +5,12 @@ import math
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import anyio
+import anyio.to_thread
 from msgspec import UNSET
 
 from marline.agent.agent import Outcome
@@ -47,7 +49,7 @@ def run(arguments: Namespace) -> int:
     if outcome.message:
         tell(f"marline: {outcome.message}")
     status = status or _EXIT_STATUS.get(outcome.stop_reason, 1)
-    if status == 3:
+    if status == 3 and turn.session_id:
         tell(f'To send it: marline run --resume {turn.session_id} "continue"')
     return status
 
@@ -57,6 +59,7 @@ class _Turn:
         self.session_id: str | None = None
         self._arguments = arguments
         self._output = _output(arguments)
+        self._parts: Sequence[UserPart] = ()
         self._usage = Totals()
         self._value: object = UNSET
         self._has_ended = False
@@ -64,14 +67,13 @@ class _Turn:
         self._is_late = False
 
     def take(self) -> Outcome:
-        parts = read_prompt(self._arguments.prompt, bool(self._arguments.input))
         try:
-            return anyio.run(self._run, parts)
+            return anyio.run(self._run)
         except NotDownloaded as missing:
             from .downloading import ensure_downloaded
 
             ensure_downloaded(missing.name)  # outside the event loop, where Ctrl-C stops it at once
-        return anyio.run(self._run, parts)
+        return anyio.run(self._run)
 
     def end(self, outcome: Outcome) -> None:
         if not (self._has_ended or self._is_unread):
@@ -80,14 +82,14 @@ class _Turn:
             guard: Any = "timeout" if self._is_late else outcome.guard
             self._output.end(Result(self.session_id, *said, guard, outcome.message, self._value))
 
-    async def _run(self, parts: Sequence[UserPart]) -> Outcome:
+    async def _run(self) -> Outcome:
         outcome = Outcome("cancelled")
         async with running_application() as app:
             self._running = anyio.CancelScope()
             await app.tasks.start(on_termination, self._running.cancel)
             app.tasks.start_soon(on_abandonment, self._running.cancel)
             with self._running:
-                outcome = await self._within_time(app, parts)
+                outcome = await self._within_time(app)
                 self.end(outcome)
                 # What is not remembered by then is finished by the next run.
                 is_patient = sys.stdout.isatty() or app.learner.has_leftovers
@@ -95,12 +97,16 @@ class _Turn:
                     await app.learner.finish()
         return outcome
 
-    async def _within_time(self, app: Application, parts: Sequence[UserPart]) -> Outcome:
+    async def _within_time(self, app: Application) -> Outcome:
         seconds = self._arguments.timeout or math.inf
         with anyio.move_on_after(seconds):
+            reading = partial(read_prompt, self._arguments.prompt, bool(self._arguments.input))
+            self._parts = self._parts or await anyio.to_thread.run_sync(
+                reading, abandon_on_cancel=True
+            )
             session = await self._open(app)
             try:
-                return await self._answer(session, parts)
+                return await self._answer(session, self._parts)
             finally:
                 self._usage = session.meter.turn_totals()
         self._is_late = True

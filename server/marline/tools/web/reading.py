@@ -14,7 +14,7 @@ from marline.domain.tools import Output
 
 from .download import Page
 
-_NO_CONTENT = "head, script, style, noscript, template, svg, iframe, nav, [hidden]"
+_NO_CONTENT = "title, script, style, noscript, template, svg, iframe, nav, [hidden]"
 _TEXT = re.compile(r"text/.*|.*[/+](json|xml|javascript|yaml|toml|x-sh)|")
 
 warnings.simplefilter("ignore", UnusualUsageWarning)

@@ -1,7 +1,9 @@
 """Linux: each command gets mounts and processes of its own, and joins the session's network."""
 
 import contextlib
+import errno
 import os
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,11 +19,9 @@ _KEPT_IN_RUN = ("current-system", "wrappers", "opengl-driver", "systemd/resolve"
 
 
 class Bubblewrap:
-    def __init__(self) -> None:
-        self._bwrap, self._nsenter = (
-            _required("bwrap", "bubblewrap"),
-            _required("nsenter", "util-linux"),
-        )
+    def __init__(self, writable: Sequence[Path]) -> None:
+        self._bwrap = _required("bwrap", "bubblewrap", writable)
+        self._nsenter = _required("nsenter", "util-linux", writable)
 
     def keeper(self) -> list[str]:
         """What comes before a program that holds the session's network for as long as it runs."""
@@ -33,10 +33,17 @@ class Bubblewrap:
     ) -> Iterator[list[str]]:
         joined = [self._nsenter, f"--target={keeper}", "--user", "--net", "--preserve-credentials"]
         with contextlib.ExitStack() as held:
-            for path, access in plan.items():
-                is_exposed = access != "write" and access_above(plan, path) == "write"
-                if is_exposed and os.access(next(filter(os.path.exists, path.parents)), os.W_OK):
+            for path in [
+                p for p in plan if plan[p] != "write" and access_above(plan, p) == "write"
+            ]:
+                try:
                     held.enter_context(_mount_point(path))
+                except OSError as error:
+                    if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
+                        raise
+                    # We may not create it, but a command could after a chmod.
+                    nearest = next(filter(os.path.exists, (path, *path.parents)))
+                    plan = plan if nearest == path else plan | {nearest: "read"}
             yield [
                 *(() if network else joined),
                 *(self._bwrap, "--unshare-user", "--unshare-pid", "--unshare-ipc"),
@@ -46,10 +53,14 @@ class Bubblewrap:
             ]
 
 
-def _required(name: str, package: str) -> str:
-    if not (found := find_program(name)):
-        raise OSError(f"{name} is not on PATH; install {package}")
-    return found
+def _required(name: str, package: str, writable: Sequence[Path]) -> str:
+    if found := find_program(name, writable):
+        return found
+    if unsafe := shutil.which(name):
+        raise OSError(
+            f"{unsafe} is in a folder that commands can write to; install {package} elsewhere"
+        )
+    raise OSError(f"{name} is not on PATH; install {package}")
 
 
 def _mounts(plan: Plan, temporary: Path) -> Iterator[str]:
@@ -101,7 +112,7 @@ def _sockets() -> set[Path]:
 
 @contextlib.contextmanager
 def _mount_point(path: Path) -> Iterator[None]:
-    """Only what exists can be guarded, so an empty folder stands in while any command runs."""
+    """Only what exists can be guarded, so a folder stands in while any command runs."""
     assert sys.platform != "win32"
     import fcntl
 
@@ -110,10 +121,13 @@ def _mount_point(path: Path) -> Iterator[None]:
             path.mkdir(mode=0o1700, parents=True)  # the sticky bit marks it as ours
         with contextlib.suppress(FileNotFoundError):
             descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-            if not (is_ours := os.fstat(descriptor).st_mode & 0o1000):
+            if not (is_ours := os.fstat(descriptor).st_mode & 0o7777 == 0o1700):
                 break
             fcntl.flock(descriptor, fcntl.LOCK_SH)
             if os.fstat(descriptor).st_nlink:
+                # Or `git clean` and `git stash -u` would fail on it.
+                with contextlib.suppress(OSError), open(path / ".gitignore", "x") as file:
+                    file.write("*\n")
                 break
             os.close(descriptor)
         if os.path.islink(path):
@@ -124,5 +138,8 @@ def _mount_point(path: Path) -> Iterator[None]:
         with contextlib.suppress(OSError):
             if is_ours:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                (path / ".gitignore").unlink()
+                if os.listdir(path):  # the user has put something in it
+                    path.chmod(0o700)
                 path.rmdir()
         os.close(descriptor)

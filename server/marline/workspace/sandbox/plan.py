@@ -25,7 +25,7 @@ _CREDENTIALS = """
 _MAX_POINTER_BYTES = 4096
 
 
-def plan_for(writable: Sequence[Path], project: Path, cache: Path) -> Plan:
+def plan_for(writable: Sequence[Path], project: Path) -> Plan:
     plan: Plan = {project: "read"}
     plan |= dict.fromkeys(writable, "write")
     for top in dict.fromkeys([project, *writable]):
@@ -40,7 +40,7 @@ def plan_for(writable: Sequence[Path], project: Path, cache: Path) -> Plan:
     own = paths.config_folder(), paths.data_folder(), paths.cache_folder()
     # The user may name a credential folder in the settings, and still not marline's own.
     plan = dict.fromkeys(secret, "hide") | plan | dict.fromkeys(own, "hide")  # type: ignore[assignment]
-    return plan | {resolve(paths.config_folder() / "skills"): "read", cache: "write"}
+    return plan | {resolve(paths.config_folder() / "skills"): "read"}
 
 
 def access_above(plan: Plan, path: Path) -> Access:

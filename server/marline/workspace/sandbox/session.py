@@ -7,12 +7,15 @@ import subprocess
 import sys
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+import anyio
+
 from marline.config import paths, trust
 from marline.config.settings import Settings
+from marline.domain.background import task_group
 from marline.domain.errors import ToolError
 from marline.domain.text import one_line
 
@@ -27,6 +30,31 @@ if TYPE_CHECKING:
 # Its stdin is a pipe that only we hold, so it cleans up after us even if we are killed.
 _KEEP = 'echo $$; read _; command -p chmod -R u+rwx "$0"; command -p rm -rf "$0"'
 _START_SECONDS = 30
+_WATCH_SECONDS = 0.2
+
+
+class Confinement(NamedTuple):
+    argv: tuple[str, ...]
+    guarded: dict[Path, int | None]  # with their inodes
+
+    @contextlib.asynccontextmanager
+    async def watched(self) -> AsyncIterator[None]:
+        """A mount is lost when its file is replaced from outside, so that ends the block."""
+
+        async def watch() -> None:
+            while True:
+                await anyio.sleep(_WATCH_SECONDS)
+                for path, inode in self.guarded.items():
+                    if _identity(path) != inode and not path.name.endswith("_history"):
+                        raise ToolError(
+                            f"The command was stopped, since {path} was replaced from outside and "
+                            "the sandbox no longer guarded it. It can be started again."
+                        )
+
+        async with task_group() as beside:
+            if self.guarded and sys.platform == "linux":
+                beside.start_soon(watch)
+            yield
 
 
 class _Running(NamedTuple):
@@ -50,8 +78,11 @@ class Sandbox:
         self.setting, self.has_network = settings.sandbox, settings.sandbox_network
         named = (self._project / os.path.expanduser(name) for name in settings.sandbox_folders)
         self._writable = [*self._roots.folders, *map(resolve, named)]
+        # An earlier process may have run commands there. A home has programs that others need.
         if self.setting != "off":
-            distrust(self._writable)
+            distrust(
+                f for f in self._writable if not Path(os.path.expanduser("~")).is_relative_to(f)
+            )
 
     def why_missing(self) -> str | None:
         """None if commands can be confined. The first call starts the sandbox, and tries it."""
@@ -65,22 +96,25 @@ class Sandbox:
             return self._missing
 
     @contextlib.contextmanager
-    def confined(self, argv: Sequence[str]) -> Iterator[tuple[str, ...]]:
-        """The command line to run within this block: as it was, if there is no sandbox."""
+    def confined(self, argv: Sequence[str]) -> Iterator[Confinement]:
+        """The command line is to run within this block. With no sandbox, it is as it was."""
         if self.why_missing() or not (running := self._running):
-            yield tuple(argv)
+            yield Confinement(tuple(argv), {})
             return
         key = hashlib.sha256(os.fsencode(self._project)).hexdigest()[:16]
         # One for each project, so that none can poison another's builds.
         (cache := paths.cache_folder() / "sandbox" / key).mkdir(0o700, True, True)
-        plan = plan_for(self._writable, self._project, cache)
+        plan = plan_for(self._writable, self._project)
+        plan[cache] = "write"
+        distrust(self._writable)
         for top in {self._project, *self._writable}:
             if not (os.path.exists(file := top / paths.MCP_FILE) or trust.is_trusted(top)):
                 plan.pop(file, None)  # it would do nothing, and a stand-in would be in the way
         place = self._roots.cwd, running.temporary, running.keeper, self.has_network
         variables = f"XDG_CACHE_HOME={cache}", f"npm_config_cache={cache}/npm"
         with self._undoing_redirection(), running.system.prefix(plan, *place) as prefix:
-            yield (*prefix, "/usr/bin/env", *variables, *argv)
+            guarded = {p: _identity(p) for p in plan if plan[p] != "write" and os.path.exists(p)}
+            yield Confinement((*prefix, "/usr/bin/env", *variables, *argv), guarded)
 
     def close(self) -> None:
         with self._lock:
@@ -91,7 +125,7 @@ class Sandbox:
     def _start(self) -> None:
         import tempfile
 
-        system = _system()
+        system = _system(self._writable)
         temporary = resolve(Path(tempfile.mkdtemp(prefix="marline-")))
         pipe = subprocess.PIPE
         process = subprocess.Popen(
@@ -141,16 +175,23 @@ class Sandbox:
             )
 
 
-def _system() -> "Bubblewrap | Seatbelt":
+def _system(writable: Sequence[Path]) -> "Bubblewrap | Seatbelt":
     if sys.platform == "linux":
         from .bubblewrap import Bubblewrap
 
-        return Bubblewrap()
+        return Bubblewrap(writable)
     if sys.platform == "darwin":
         from .seatbelt import Seatbelt
 
         return Seatbelt()
     raise OSError(f"marline has none for {sys.platform}")
+
+
+def _identity(path: Path) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return None
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:
