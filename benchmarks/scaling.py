@@ -71,13 +71,16 @@ def turn(daemon):
 def rounds(count):
     def next_read(request):
         model.requests.clear()
+        sizes.append(len(request.raw))
         return read(f"{n}.txt") if (n := next(numbers)) < count else say("Done.")
 
     with running() as (daemon, model):
         for n in range(count):
             (daemon.workspace / f"{n}.txt").write_text(f"line of file {n}\n" * 100)
-        numbers, model.script = itertools.count(), next_read
-        return cost(daemon, lambda: turn(daemon))
+        numbers, sizes, model.script = itertools.count(), [], next_read
+        seconds = cost(daemon, lambda: turn(daemon))
+        print(f"{count:,} rounds sent {sum(sizes) / 2**20:.0f} MiB")
+        return seconds
 
 
 def entries(count):
@@ -185,9 +188,8 @@ def stalls():
             del times[:-1]
             turn(daemon)
             time.sleep(0.1)
-            print(
-                f"stall during {label}: {1000 * max(b - a for a, b in itertools.pairwise(times)):.0f} ms"
-            )
+            longest = max(b - a for a, b in itertools.pairwise(times))
+            print(f"stall during {label}: {1000 * longest:.0f} ms")
         stop.set()
 
 
@@ -221,9 +223,7 @@ def stopped_reader():
         for seconds in (3, 10):
             time.sleep(seconds)
             print(f"a client that does not read, {seconds} s more: the model has sent", end=" ")
-            print(
-                f"{flood.sent / 2**20:.1f} MiB, and memory has grown by {resident() - before:.1f} MiB"
-            )
+            print(f"{flood.sent / 2**20:.1f} MiB; memory grew by {resident() - before:.1f} MiB")
         daemon.cancel()
         go_on.set()
 

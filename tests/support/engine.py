@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 import anyio
 
 from marline.app.application import running_application
-from marline.app.session import Client, Opening
+from marline.app.opening import Client, Opening
 from marline.app.wiring import Extensions
 from marline.domain.messages import Text
 

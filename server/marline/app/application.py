@@ -26,8 +26,9 @@ from marline.workspace.live import Live
 
 from .indexing import Indexes
 from .learning import Learner
+from .opening import Client, Opening
 from .replay import Restored, close_what_was_open, restore
-from .session import Client, Opening, Session
+from .session import Session
 
 Connect = Callable[[str], Client]  # gets the session's id
 

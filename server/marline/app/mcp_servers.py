@@ -3,16 +3,17 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import anyio
 
-from marline.config.settings import McpServer
+from marline.config.mcp import configured_servers, parse_servers
+from marline.config.settings import McpServer, Settings
 from marline.context.skills import split_arguments
 from marline.domain.errors import ConfigError
 from marline.domain.messages import UserPart
 from marline.domain.text import one_line
+from marline.permissions.gate import Gate
 from marline.tools.mcp.offer import Offer, OfferedPrompt
 from marline.tools.mcp.server import Server
 
@@ -28,18 +29,26 @@ class McpServers:
     def __init__(
         self,
         app: "Application",
-        cwd: Path,
+        gate: Gate,
+        from_host: Mapping[str, Any],
         warn: Callable[[str], None],
         on_change: Callable[[], None],
     ) -> None:
         self.servers: list[Server] = []
         self._app = app
-        self._cwd = cwd
+        self._cwd, self._project = gate.roots.cwd, gate.project
+        self._from_host = parse_servers(from_host, warn)
         self._warn = warn
         self._on_change = on_change
         self._awaited: set[Server] = set()
 
-    def use(self, wanted: Mapping[str, McpServer]) -> None:
+    def follow(self, settings: Settings) -> None:
+        self._use(configured_servers(self._project, settings, self._warn) | self._from_host)
+
+    def close(self) -> None:
+        self._use({})
+
+    def _use(self, wanted: Mapping[str, McpServer]) -> None:
         """Start those that are new, and let go of the others."""
         before, self.servers = self.servers, [self._shared(*item) for item in wanted.items()]
         for server in set(self.servers).difference(before):

@@ -1,6 +1,6 @@
 """An open session: its mode and model, and its turns, one at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from functools import partial
 from pathlib import Path
@@ -8,22 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import anyio
 import anyio.to_thread
-from msgspec import Struct, field, structs
 
 from marline.agent.agent import Agent, Outcome
 from marline.agent.meter import Meter
 from marline.agent.rounds import close_open_calls, report_usage
 from marline.agent.turn import FollowUp, steer, take_turn
-from marline.config.load import Loaded, load_settings
-from marline.config.mcp import configured_servers, parse_servers
+from marline.config.load import Loaded
 from marline.config.paths import project_root
-from marline.config.settings import Settings
-from marline.domain.editor import Editor
 from marline.domain.entries import Choice
 from marline.domain.errors import ConfigError, PromptError
 from marline.domain.events import (
     CommandsChanged,
-    Emit,
     ModeChanged,
     Rewound,
     TextDelta,
@@ -31,68 +26,38 @@ from marline.domain.events import (
 )
 from marline.domain.hook_chain import HookChain
 from marline.domain.messages import UserMessage, UserPart, new_id
-from marline.domain.permissions import Ask, Mode
+from marline.domain.permissions import Mode
 from marline.domain.secrets import Secrets
 from marline.domain.text import one_line
 from marline.permissions.gate import Gate
-from marline.permissions.rules import parse_rule
 from marline.providers.endpoint import key_hider, known_keys
-from marline.store.checkpoints import Checkpoints
 from marline.store.memories import MemoryStore
 from marline.store.rules import RuleStore
 from marline.store.sessions import SessionLog
 from marline.tools.mcp.offer import Offer
 from marline.tools.mcp.server import Server
 from marline.workspace.files import Document, Files
-from marline.workspace.jobs import Jobs
-from marline.workspace.journal import Journal
-from marline.workspace.review import Review
 from marline.workspace.roots import Roots
 from marline.workspace.sandbox.session import Sandbox
 from marline.workspace.seen import Seen
-from marline.workspace.tracking import Recorder
 
 from .command_hooks import Runner, command_hooks
 from .commands import COMMANDS, Command, split
+from .effects import Effects
 from .knowledge import Knowledge
 from .mcp_servers import McpServers
+from .opening import Client, Opening
 from .prompt_commands import PromptCommand, file_commands
 from .replay import Restored, replay, restore
-from .rewinding import Report, Rewinder
-from .turn_changes import ChangedFile, changed_files
+from .rewinding import Report
 from .warnings import Warnings
-from .wiring import Extensions, Wiring
+from .wiring import Wiring
 from .workbench import Workbench
 
 if TYPE_CHECKING:
     from .application import Application
 
 _TITLE_CHARS = 80
-
-
-class Opening(Struct, frozen=True):
-    """Where and how a session is to run."""
-
-    cwd: Path
-    additional: tuple[Path, ...] = ()
-    flags: Mapping[str, Any] = field(default_factory=dict)
-    extensions: Extensions = field(default_factory=Extensions)
-    mcp_servers: Mapping[str, Any] = field(default_factory=dict)  # as `.mcp.json` has them
-    is_delegated: bool = False  # by another agent, which may change neither mode nor rules
-
-    def load_settings(self) -> Loaded:
-        loaded = load_settings(project_root(self.cwd.resolve()), self.flags)
-        for rule in (*loaded.settings.permissions.allow, *loaded.settings.permissions.deny):
-            parse_rule(rule)
-        return loaded
-
-
-class Client(Struct, frozen=True):
-    """The front end's side of a session."""
-
-    emit: Emit
-    ask: Ask | None = None
-    editor: Editor = field(default_factory=Editor)
 
 
 class Session:
@@ -130,25 +95,24 @@ class Session:
             roots, project, mode, self.settings.permissions, rules, client.ask, sandbox
         )
         self.secrets = Secrets(lambda: known_keys(self.settings))
-        self._jobs = Jobs(app.background)
         self._warnings = Warnings()
         self.knowledge = Knowledge(
             self.gate, MemoryStore(app.database, project), self._warnings.add
         )
-        self._mcp = McpServers(app, roots.cwd, self._warnings.add, self._announce_commands)
+        self._mcp = McpServers(
+            app, self.gate, opening.mcp_servers, self._warnings.add, self._announce_commands
+        )
         self._offers: list[tuple[Server, Offer]] = []  # that the agent was wired with
         limits = self.settings.limits
         self.files = Files(roots, client.editor, app.live, limits.file_bytes)
-        self._journal = Journal(Checkpoints(self.id, limits.checkpoint_bytes))
-        self.review = Review(self.files, self._journal, self.gate.may_show)
-        self.rewinder = Rewinder(log, self.files, self._journal, self.review)
-        self._recorder = Recorder(self.files, self._journal, self.review, limits)
+        self.effects = Effects(log, self.files, self.gate, limits, app.background)
+        self.review, self.rewinder = self.effects.review, self.effects.rewinder
         self.model_id = model_id
         self.agent = self._wire()
 
     def begin(self) -> None:
         """Start what runs beside the turns."""
-        self._start_mcp_servers(self.settings)
+        self._mcp.follow(self.settings)
         self.app.learner.resume(self)
 
     def commands(self) -> dict[str, Command | PromptCommand]:
@@ -188,16 +152,6 @@ class Session:
     def is_busy(self) -> bool:
         return bool(self._turns)
 
-    async def last_changes(self) -> tuple[list[ChangedFile], list[str]]:
-        """What the last turn did to files, and what is missing from that."""
-        policy = self.gate.policy()
-        changed, gaps = await anyio.to_thread.run_sync(
-            changed_files, self._journal.store, self._recorder.turn, policy.roots, policy.may_show
-        )
-        if self._jobs.all:
-            gaps.append("What a background job changed while nothing waited for it is not listed.")
-        return [structs.replace(file, diff=self.secrets.mask(file.diff)) for file in changed], gaps
-
     def has_shown(self, path: Path, document: Document) -> None:
         """Some of it goes with a prompt, so what is typed from now on is merged."""
         self._seen.assume(path, document)
@@ -213,7 +167,7 @@ class Session:
                 close_open_calls(self._history)
                 self._seen.rewind(report.restored)
                 self.agent = self._wire()
-                await self._client.emit(Rewound(report.rewind.prompt_id, report.is_redo))
+                await self.emit(Rewound(report.rewind.prompt_id, report.is_redo))
                 await report_usage(self.agent)
         return report
 
@@ -224,7 +178,7 @@ class Session:
     async def set_mode(self, mode: Mode) -> None:
         self._history.add(Choice(mode=mode))
         self.gate.mode = mode
-        await self._client.emit(ModeChanged(mode))
+        await self.emit(ModeChanged(mode))
 
     def set_model(self, model_id: str) -> None:
         """It takes over at the next turn."""
@@ -234,17 +188,15 @@ class Session:
 
     async def replay(self) -> None:
         for event in replay(self._log.read(), self.agent.bridge.headline):
-            await self._client.emit(event)
+            await self.emit(event)
             await anyio.lowlevel.checkpoint()
 
     async def close(self) -> None:
         self.cancel()
-        self._mcp.use({})
+        self._mcp.close()
         with anyio.CancelScope(shield=True):
             async with self._one_turn:
-                await self._jobs.stop_all()
-                await anyio.to_thread.run_sync(self.gate.sandbox.close)
-                self._journal.store.close()
+                await self.effects.close()
                 self._log.close()
 
     async def _take_turn(
@@ -259,7 +211,7 @@ class Session:
             await self._warn()
             match self.commands().get(name) if name else None:
                 case Command(run):
-                    await self._client.emit(TextDelta(new_id(), text := await run(self, words)))
+                    await self.emit(TextDelta(new_id(), text := await run(self, words)))
                     return Outcome("end_turn", text)
                 case PromptCommand(expand):
                     message = UserMessage((*message.parts, *await expand(words)))
@@ -282,7 +234,7 @@ class Session:
         settings, warnings = self._opening.load_settings()
         for warning in warnings:
             self._warnings.add(warning)
-        self._start_mcp_servers(settings)
+        self._mcp.follow(settings)
         fell_back = len(self.agent.fallbacks.waiting) < len(settings.fallback_models)
         wired = self.settings, self.agent.context.model.id, self._offers
         if fell_back or wired != (settings, self.model_id, self._mcp.offers()):
@@ -298,7 +250,7 @@ class Session:
         self.gate.configured = settings.permissions
         self.gate.sandbox.use(settings)
         self.meter.max_cost_usd = settings.max_cost_usd
-        self.files.max_bytes, self._recorder.limits = settings.limits.file_bytes, settings.limits
+        self.effects.use(settings.limits)
         runner = Runner(self.id, self.gate.roots.cwd, settings, client.emit)
         wiring = Wiring(
             *(settings, app.models, app.tokenizers.counter, self.meter, client.emit),
@@ -308,11 +260,11 @@ class Session:
                 self.gate,
                 self.files,
                 self.knowledge.definitions,
-                self._recorder,
+                self.effects.recorder,
                 client.editor.run,
                 None if self._opening.is_delegated else self.set_mode,
                 offers := self._mcp.offers(),
-                self._jobs,
+                self.effects.jobs,
             ),
             settings.fallback_models,
             self.knowledge.extensions(settings.memory)
@@ -330,22 +282,17 @@ class Session:
     async def _accept(self, message: UserMessage, is_typed: bool) -> None:
         if is_typed and self.settings.memory:
             self.app.learner.hear(self, message)
-        self._recorder.begin_turn(message.id)
+        self.effects.recorder.begin_turn(message.id)
         if self._title is None:
             title = one_line(message.typed_text.strip() or message.text, _TITLE_CHARS) or "An image"
             self.app.store.set_title(self.id, title)
             self._title = title
-            await self._client.emit(TitleChanged(title))
+            await self.emit(TitleChanged(title))
 
     async def _warn(self) -> None:
         if warning := self.meter.warning:
             self._warnings.add(warning)
-        await self._warnings.show(self._client.emit)
-
-    def _start_mcp_servers(self, settings: Settings) -> None:
-        warn = self._warnings.add
-        from_host = parse_servers(self._opening.mcp_servers, warn)
-        self._mcp.use(configured_servers(self.gate.project, settings, warn) | from_host)
+        await self._warnings.show(self.emit)
 
     def _announce_commands(self) -> None:
-        self.app.background.start(self._client.emit, CommandsChanged())
+        self.app.background.start(self.emit, CommandsChanged())

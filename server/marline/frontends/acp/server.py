@@ -11,7 +11,8 @@ from msgspec import Struct, field
 
 from marline.agent.rounds import report_usage
 from marline.app.application import Application, running_application
-from marline.app.session import Client, Opening, Session
+from marline.app.opening import Client, Opening
+from marline.app.session import Session
 from marline.app.wiring import Extensions, HostPrompt
 from marline.config.load import load_settings
 from marline.domain.errors import (

@@ -10,7 +10,8 @@ from lsprotocol import types
 
 from marline.app import commands
 from marline.app.application import Application
-from marline.app.session import Client, Opening, Session
+from marline.app.opening import Client, Opening
+from marline.app.session import Session
 from marline.config.paths import project_root
 from marline.domain.errors import ConfigError, ToolError
 from marline.domain.messages import Resource, Text, UserPart

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from marline.agent.agent import Outcome
 from marline.app.application import Application
-from marline.app.session import Client, Opening
+from marline.app.opening import Client, Opening
 from marline.app.turn_changes import ChangedFile
 from marline.domain import events
 from marline.domain.entries import StopReason
@@ -99,7 +99,7 @@ class Delegation:
                 outcome = await session.prompt([Text(self._prompt)], is_typed=False)
             except MarlineError as error:  # it may have changed files by then
                 outcome = Outcome("error", message=str(error))
-            changed, gaps = await session.last_changes()
+            changed, gaps = await session.effects.of_last_turn(session.secrets)
             usage = session.meter.turn_totals().to_report()
         finally:
             await self._app.close(session.id)

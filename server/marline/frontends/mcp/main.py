@@ -6,7 +6,7 @@ from pathlib import Path
 
 import anyio
 
-from marline.app.session import Opening
+from marline.app.opening import Opening
 from marline.domain.errors import ConfigError
 from marline.workspace.roots import resolve
 from marline_protocol.stdio import Stdio

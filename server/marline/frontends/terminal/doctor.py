@@ -12,7 +12,7 @@ from msgspec import structs
 
 from marline import __version__
 from marline.app.application import Application, running_application
-from marline.app.session import Opening
+from marline.app.opening import Opening
 from marline.config import paths
 from marline.config.settings import Settings
 from marline.context.tokenizers import ENCODINGS, has_ranks

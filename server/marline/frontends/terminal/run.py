@@ -15,7 +15,8 @@ from msgspec import UNSET
 
 from marline.agent.agent import Outcome
 from marline.app.application import Application, running_application
-from marline.app.session import Client, Opening, Session
+from marline.app.opening import Client, Opening
+from marline.app.session import Session
 from marline.domain.errors import ConfigError, MarlineError
 from marline.domain.events import Event, Notice
 from marline.domain.messages import UserPart

@@ -1,0 +1,50 @@
+"""What a session does to its workspace, and the record by which that is reviewed and undone."""
+
+import anyio.to_thread
+from msgspec import structs
+
+from marline.config.settings import Limits
+from marline.domain.background import Background
+from marline.domain.secrets import Secrets
+from marline.permissions.gate import Gate
+from marline.store.checkpoints import Checkpoints
+from marline.store.sessions import SessionLog
+from marline.workspace.files import Files
+from marline.workspace.jobs import Jobs
+from marline.workspace.journal import Journal
+from marline.workspace.review import Review
+from marline.workspace.tracking import Recorder
+
+from .rewinding import Rewinder
+from .turn_changes import ChangedFile, changed_files
+
+
+class Effects:
+    def __init__(
+        self, log: SessionLog, files: Files, gate: Gate, limits: Limits, background: Background
+    ) -> None:
+        self._gate = gate
+        self._files = files
+        self._journal = Journal(Checkpoints(log.session_id, limits.checkpoint_bytes))
+        self.review = Review(files, self._journal, gate.may_show)
+        self.rewinder = Rewinder(log, files, self._journal, self.review)
+        self.recorder = Recorder(files, self._journal, self.review, limits)
+        self.jobs = Jobs(background)
+
+    def use(self, limits: Limits) -> None:
+        self._files.max_bytes, self.recorder.limits = limits.file_bytes, limits
+
+    async def of_last_turn(self, secrets: Secrets) -> tuple[list[ChangedFile], list[str]]:
+        """The files that it changed, and what is missing from that list."""
+        policy = self._gate.policy()
+        changed, gaps = await anyio.to_thread.run_sync(
+            changed_files, self._journal.store, self.recorder.turn, policy.roots, policy.may_show
+        )
+        if self.jobs.all:
+            gaps.append("What a background job changed while nothing waited for it is not listed.")
+        return [structs.replace(file, diff=secrets.mask(file.diff)) for file in changed], gaps
+
+    async def close(self) -> None:
+        await self.jobs.stop_all()
+        await anyio.to_thread.run_sync(self._gate.sandbox.close)
+        self._journal.store.close()
