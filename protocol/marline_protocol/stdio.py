@@ -26,7 +26,7 @@ class Stdio:
         os.close(null)
         os.dup2(2, 1)
         for descriptor in (self._input, self._output):
-            if os.name == "posix":
+            if sys.platform != "win32":
                 os.set_blocking(descriptor, True)
         self._can_poll_input, self._can_poll_output = map(_can_poll, (self._input, self._output))
 
@@ -63,4 +63,4 @@ class Stdio:
 
 def _can_poll(descriptor: int) -> bool:
     mode = os.fstat(descriptor).st_mode
-    return os.name == "posix" and (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode))
+    return sys.platform != "win32" and (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode))

@@ -1,5 +1,6 @@
 """What the agents of a session share of its workspace, and the tools that work on it."""
 
+import sys
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
@@ -54,9 +55,10 @@ class Workbench(Struct):
         reach = Reach(self.files, seen, self.tracker, self.gate.policy, settings.limits, secrets)
         kinds = ReadFile, WriteFile, EditFile, MoveFile, DeleteFile, Glob, Grep
         tools: list[Tool[Any]] = [kind(reach) for kind in kinds]
-        tools.append(Shell(reach, self.run or run_locally, key_variables(settings), self.jobs))
-        if self.jobs:
-            tools.append(UseJob(self.jobs, reach))
+        if sys.platform != "win32":  # commands are judged and run as POSIX shell
+            tools.append(Shell(reach, self.run or run_locally, key_variables(settings), self.jobs))
+            if self.jobs:
+                tools.append(UseJob(self.jobs, reach))
         if self.gate.ask_user or any(rule.action == "fetch" for rule in self.gate.policy().allow):
             tools.append(WebFetch(self.gate.policy, settings.limits))
         if self.files.live.diagnostics.is_fed:

@@ -5,6 +5,7 @@ import errno
 import os
 import shutil
 import stat
+import sys
 from pathlib import Path
 
 from marline.config import paths
@@ -153,7 +154,7 @@ def _write_new(path: Path, data: bytes, mode: int) -> None:
 
 def _copy_attributes(source: Path, target: Path) -> None:
     status = source.stat()
-    if os.name == "posix":
+    if sys.platform != "win32":
         with contextlib.suppress(PermissionError):
             os.chown(target, status.st_uid, status.st_gid)
     shutil.copystat(source, target)

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import errno
 import itertools
 import os
 import signal
@@ -84,6 +85,8 @@ async def run_locally(command: Command, invocation: Invocation | None = None) ->
 
 
 async def run_process(command: Command, take: Callable[[bytes], None]) -> Status:
+    if sys.platform == "win32":
+        raise OSError(errno.ENOSYS, "Commands need a POSIX system, such as WSL")
     reader, writer = os.pipe()
     try:
         os.set_blocking(reader, False)
@@ -126,13 +129,15 @@ async def _spawn(command: Command, output: int) -> Process:
 
 
 async def _end_all(process: Process) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-    # Some programs, such as `timeout`, start a group of their own. They stay in the session.
-    for name in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
-        with contextlib.suppress(OSError):
-            if os.getsid(int(name)) == process.pid:
-                os.killpg(os.getpgid(int(name)), signal.SIGKILL)
+    if sys.platform != "win32":
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    if sys.platform == "linux":
+        # Some programs, such as `timeout`, start a group of their own. They stay in the session.
+        for name in filter(str.isdigit, os.listdir("/proc")):
+            with contextlib.suppress(OSError):
+                if os.getsid(int(name)) == process.pid:
+                    os.killpg(os.getpgid(int(name)), signal.SIGKILL)
     with anyio.CancelScope(shield=True):
         await process.aclose()
 

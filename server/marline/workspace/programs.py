@@ -5,6 +5,7 @@ A project's `.venv/bin` is often first on PATH, and a sandboxed command could pu
 
 import os
 import shutil
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -20,6 +21,8 @@ def distrust(folders: Iterable[Path]) -> None:
 
 
 def find_program(name: str, nor_in: Iterable[Path] = ()) -> str | None:
+    if sys.platform == "win32":
+        name += ".exe"  # given a whole path, `which` adds none before Python 3.12
     for folder in filter(os.path.isabs, os.get_exec_path()):
         if found := shutil.which(os.path.join(folder, name)):
             places = {*resolve(Path(folder, name)).parents, *Path(folder, name).parents}

@@ -43,7 +43,9 @@ def _start(model: Path, window: int, api_key: str) -> Any:
 
 
 def _threads() -> int:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = os.cpu_count() or 1
+    if sys.platform == "linux":
+        cores = len(os.sched_getaffinity(0))
     return cores if cores <= 4 else min(max(cores // 2, 4), 16)
 
 

@@ -8,7 +8,7 @@ import os
 import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from pathlib import Path
-from typing import Any, TextIO
+from typing import IO, Any, TextIO, cast
 
 import anyio
 import httpx2
@@ -78,7 +78,7 @@ class Link:
 
 
 @contextlib.asynccontextmanager
-async def connected(server: McpServer, cwd: Path, errors: TextIO) -> AsyncIterator[Link]:
+async def connected(server: McpServer, cwd: Path, errors: IO[str]) -> AsyncIterator[Link]:
     """Raises ConnectionError out of the block when the server goes away."""
     changed = Signal()
 
@@ -103,7 +103,7 @@ async def connected(server: McpServer, cwd: Path, errors: TextIO) -> AsyncIterat
 
 
 @contextlib.asynccontextmanager
-async def _stdio(server: McpServer, cwd: Path, errors: TextIO) -> AsyncIterator[Any]:
+async def _stdio(server: McpServer, cwd: Path, errors: IO[str]) -> AsyncIterator[Any]:
     given, cwd = os.path.expanduser(server.command or ""), cwd / os.path.expanduser(server.cwd)
     path = server.env.get("PATH")
     if not (program := shutil.which(cwd / given if os.path.dirname(given) else given, path=path)):
@@ -111,7 +111,7 @@ async def _stdio(server: McpServer, cwd: Path, errors: TextIO) -> AsyncIterator[
     with tethered([str(program), *server.args]) as (command, *args):
         # The SDK passes on only a few harmless variables, so no provider's key goes along.
         parameters = StdioServerParameters(command=command, args=args, env=server.env, cwd=cwd)
-        async with stdio_client(parameters, errors) as streams:
+        async with stdio_client(parameters, cast(TextIO, errors)) as streams:
             yield streams
 
 

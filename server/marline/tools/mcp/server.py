@@ -8,7 +8,7 @@ import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import IO, TYPE_CHECKING
 
 import anyio
 import anyio.to_thread
@@ -46,7 +46,7 @@ class Server:
         self._background = background
         self._link: Link | None = None
         self._running: anyio.CancelScope | None = None
-        self._errors: TextIO | None = None
+        self._errors: IO[str] | None = None
         self._calls: set[anyio.CancelScope] = set()
         self._settled = Signal()
         self._starts = 0
@@ -130,7 +130,7 @@ class Server:
                     call.cancel()
                 self._settled.fire()
 
-    async def _serve(self, errors: TextIO) -> None:
+    async def _serve(self, errors: IO[str]) -> None:
         module = await anyio.to_thread.run_sync(
             import_module, f"{__package__}.link", abandon_on_cancel=True
         )
@@ -168,7 +168,7 @@ def _cause(error: BaseException) -> str:
     return one_line(str(error), 2000) or type(error).__name__
 
 
-def _last_words(errors: TextIO) -> str:
+def _last_words(errors: IO[str]) -> str:
     errors.seek(max(os.fstat(errors.fileno()).st_size - _LAST_WORDS_BYTES, 0))
     words = one_line(errors.read(_LAST_WORDS_BYTES), _LAST_WORDS_BYTES)
     return words and f". It last wrote: {words}"

@@ -113,7 +113,8 @@ def _sockets() -> set[Path]:
 @contextlib.contextmanager
 def _mount_point(path: Path) -> Iterator[None]:
     """Only what exists can be guarded, so a folder stands in while any command runs."""
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise OSError("bubblewrap is for Linux")
     import fcntl
 
     while True:
