@@ -1,0 +1,110 @@
+"""Has the real daemon write a store, and keeps it in `stores/VERSION` beside its config.toml."""
+
+import os
+import shutil
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from marline import __version__
+from tests.support.daemon import Daemon
+from tests.support.model_server import (
+    Finish,
+    Hold,
+    ModelServer,
+    call,
+    edit,
+    read,
+    say,
+    shell,
+    think,
+    write,
+)
+from tests.support.programs import PATIENCE, until
+
+from .dumps import dump
+
+KEPT = Path(__file__).with_name("stores") / __version__
+PIXEL = "R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs="
+
+
+def text(words):
+    return {"type": "text", "text": words}
+
+
+def change_files(daemon, model):
+    (daemon.workspace / "calc.py").write_text("def add(a, b):\n    return a - b\n")
+    daemon.new_session()
+    model.replies([*think("The sign."), *read("calc.py")], edit("calc.py", "a - b", "a + b"))
+    model.replies(write("notes.txt", "Fixed.\n"), shell("touch built"), say("It adds now."))
+    daemon.prompt("Fix add().")
+    for command in ("/undo", "/redo", "/permissions allow shell(make test)"):
+        daemon.prompt(command)
+    daemon.prompt("/permissions deny read(*.sqlite)")
+    daemon.prompt("/memory add Call me Sam.")
+    daemon.prompt("/memory add --project Use tabs here.")
+
+
+def talk(daemon, model):
+    daemon.new_session()
+    daemon.set_mode("auto")
+    daemon.call(
+        "session/set_config_option",
+        sessionId=daemon.session,
+        configId="model",
+        value="work/scripted",
+    )
+    steps = [{"content": "Look around", "status": "in_progress"}]
+    model.replies(call("update_plan", steps=steps), shell("seq 1000 1300"))
+    model.replies(call("task", description="Look", prompt="List the files."))
+    model.replies(call("glob", pattern="*.py"), say("There is calc.py."), say("I have looked."))
+    attached = {"uri": "untitled:todo", "text": "The ferry leaves at six."}
+    image = {"type": "image", "mimeType": "image/gif", "data": PIXEL}
+    daemon.prompt([text("Look around."), image, {"type": "resource", "resource": attached}])
+    model.replies([*say("No."), Finish("content_filter")])
+    daemon.prompt("Something refused.")
+    model.replies([hold := Hold(), *say("One.")], say("Two."))
+    turn = daemon.begin("Count.")
+    assert hold.reached.wait(PATIENCE)
+    daemon.call("_session/steering", sessionId=daemon.session, prompt=[text("And go on.")])
+    hold.released.set()
+    daemon.result(turn)
+    daemon.prompt("/compact")
+    daemon.set_mode("plan")
+    daemon.prompt("After the summary.")
+
+
+def get_killed(daemon, model):
+    """It leaves a call without a result, and a directive that is not yet a memory."""
+    daemon.new_session()
+    model.extraction = [learning := Hold()]
+    daemon.prompt("From now on, answer in German.")
+    assert learning.reached.wait(PATIENCE)
+    model.replies(shell("sleep 60"))
+    before = len(daemon.calls())
+    daemon.begin("Wait.")
+    until(lambda: [made for made in daemon.calls()[before:] if made["status"] == "in_progress"])
+    daemon.kill()
+
+
+def main():
+    if (KEPT / "marline.sql").exists():
+        sys.exit(f"{KEPT} has a store already, and it is never rewritten.")
+    with tempfile.TemporaryDirectory() as folder, closing(ModelServer()) as model:
+        (home := Path(folder, "home")).mkdir()
+        (project := Path(folder, "project").resolve()).mkdir()
+        settings = (KEPT / "config.toml").read_text().replace("@MODEL_URL@", model.url)
+        (home / "config.toml").write_text(settings)
+        daemon = Daemon({"PATH": os.defpath, "HOME": folder, "MARLINE_HOME": str(home)}, project)
+        daemon.initialize(_meta={"marline": {"review": True}})
+        for write_session in (change_files, talk, get_killed):
+            write_session(daemon, model)
+        for file in [home / "marline.db", *home.glob("checkpoints/*.db")]:
+            (target := KEPT / file.relative_to(home)).parent.mkdir(exist_ok=True)
+            target.with_suffix(".sql").write_text(dump(file, project))
+        shutil.copytree(project, KEPT / "project")
+
+
+if __name__ == "__main__":
+    main()
