@@ -3,6 +3,8 @@
 import json
 import random
 import re
+import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -42,6 +44,12 @@ def embedder(retrieval, files):
     server.close()
 
 
+needs_onnxruntime = pytest.mark.skipif(
+    sys.version_info >= (3, 15) and not find_spec("onnxruntime"), reason="no onnxruntime yet"
+)
+
+
+@needs_onnxruntime
 def test_minilm_finds_what_shares_no_word_and_dies_with_its_daemon(
     spawn, search, retrieval, files, env
 ):
@@ -57,6 +65,7 @@ def test_minilm_finds_what_shares_no_word_and_dies_with_its_daemon(
     until(lambda: not any(map(is_running, children)))
 
 
+@needs_onnxruntime
 def test_with_no_weights_it_goes_by_words_and_sends_code_nowhere(daemon, search, retrieval, files):
     retrieval(None)
     files(CODE)
