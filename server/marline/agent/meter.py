@@ -5,6 +5,8 @@ from marline.domain.usage import Purpose, Totals, Usage
 from marline.providers.model import Model
 from marline.store.ledger import Ledger
 
+_ADOPTED_CALLS = 32  # more than are ever under way at once
+
 
 class Meter:
     def __init__(self, ledger: Ledger, session_id: str) -> None:
@@ -13,9 +15,15 @@ class Meter:
         self._session_id = session_id
         self._turn_id = new_id()
         self._unpriced: dict[int, tuple[Model, Usage]] = {}
+        self._unwritten: list[tuple[str, Model, str | None, Purpose, Usage | None]] = []
+        self._models: set[str] = set()
         so_far = ledger.totals(session_id)
         self.known_cost_usd = so_far.known_cost_usd
-        self.is_exact = not so_far.unpriced_calls
+        self._unknown_costs = so_far.unpriced_calls
+
+    @property
+    def is_exact(self) -> bool:
+        return self._unknown_costs <= 0
 
     @property
     def cost_usd(self) -> float | None:
@@ -44,24 +52,42 @@ class Meter:
         self, model: Model, agent: str | None, purpose: Purpose, usage: Usage | None
     ) -> None:
         """Commit the tokens now. Their price may need a table that has yet to load."""
-        row = self._ledger.add(
-            self._session_id, self._turn_id, agent, model.id, purpose, usage or Usage()
-        )
-        if usage is None:
-            self.is_exact = False
-        elif usage.cost_usd is None:
-            self._unpriced[row] = (model, usage)
-        else:
-            self.known_cost_usd += usage.cost_usd
+        self._unwritten.append((self._turn_id, model, agent, purpose, usage))
+        while self._unwritten:  # what a full disk refuses goes in with the next call
+            self._write(*self._unwritten[0])
+            del self._unwritten[0]
 
     async def settle(self) -> None:
         """Price what has been recorded."""
         for row, (model, usage) in list(self._unpriced.items()):
             cost = await model.price(usage)
-            if self._unpriced.pop(row, None) is None:
+            if row not in self._unpriced:
                 continue  # a subagent beside this one was quicker
             if cost is None:
-                self.is_exact = False
+                self._unknown_costs += 1
             else:
                 self._ledger.set_cost(row, cost)
                 self.known_cost_usd += cost
+            del self._unpriced[row]
+
+    def _write(
+        self, turn_id: str, model: Model, agent: str | None, purpose: Purpose, usage: Usage | None
+    ) -> None:
+        if model.id not in self._models and not self.is_exact:
+            self._adopt(model)
+        self._models.add(model.id)
+        row = self._ledger.add(
+            self._session_id, turn_id, agent, model.id, purpose, usage or Usage()
+        )
+        if usage is None:
+            self._unknown_costs += 1
+        elif usage.cost_usd is None:
+            self._unpriced[row] = (model, usage)
+        else:
+            self.known_cost_usd += usage.cost_usd
+
+    def _adopt(self, model: Model) -> None:
+        """Take on the calls that a killed process recorded and never priced."""
+        for row, usage in self._ledger.unpriced(self._session_id, model.id, _ADOPTED_CALLS).items():
+            self._unpriced[row] = (model, usage)
+            self._unknown_costs -= 1

@@ -46,6 +46,16 @@ class Ledger:
     def set_cost(self, row: int, cost_usd: float) -> None:
         self._database.query("UPDATE ledger SET cost_usd = ? WHERE id = ?", cost_usd, row)
 
+    def unpriced(self, session_id: str, model: str, newest: int) -> dict[int, Usage]:
+        """Those with tokens and no cost, among the session's newest rows."""
+        rows = self._database.query(
+            "SELECT id, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens FROM "
+            "(SELECT * FROM ledger WHERE session_id = ? ORDER BY id DESC LIMIT ?) "
+            "WHERE model = ? AND cost_usd IS NULL AND input_tokens + output_tokens > 0",
+            *(session_id, newest, model),
+        )
+        return {row: Usage(*tokens) for row, *tokens in rows}
+
     def totals(self, session_id: str | None = None, turn_id: str | None = None) -> Totals:
         where, values = _where(session_id=session_id, turn_id=turn_id)
         return Totals(*self._database.query(f"SELECT {_SUMS} FROM ledger {where}", *values)[0])

@@ -41,6 +41,9 @@ class Children:
     def is_folded(self, agent: str | None) -> bool:
         return agent is not None and not self._as_sessions
 
+    def running(self) -> list[str | None]:
+        return list(self._running)
+
     async def start(self, event: events.SubagentStarted) -> None:
         parent = self._calls.session_of(event.call_id)
         if not self._as_sessions:

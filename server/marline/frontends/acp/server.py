@@ -22,6 +22,7 @@ from marline.domain.errors import (
     MarlineError,
     SessionNotFound,
     SetupRequired,
+    StoreError,
 )
 from marline.domain.messages import UserPart
 from marline.domain.permissions import Mode
@@ -208,7 +209,11 @@ class Server:
     async def _prompt(self, request: agent.PromptRequest) -> agent.PromptResponse:
         session, parts = self._addressed(request)
         view = self._shown[session.id].view
-        outcome = await session.prompt(parts)
+        try:
+            outcome = await session.prompt(parts)
+        except StoreError as error:
+            await view.give_up(str(error))
+            raise
         if outcome.message:
             await view.say(outcome.message)
         assert outcome.stop_reason != "error"  # a failed turn raises

@@ -31,6 +31,9 @@ class ToolCalls:
     def session_of(self, call_id: str) -> str:
         return self._open[call_id].session_id
 
+    def open_ids(self) -> list[str]:
+        return list(self._open)
+
     async def start(self, event: events.ToolCallStarted, session_id: str, label: str) -> None:
         self._open[event.call_id] = _Call(session_id)
         shown = headline_fields(event.headline, label)

@@ -45,6 +45,14 @@ class View:
         """A message of marline's own, set off from the model's for clients that join them."""
         await self._stream(events.TextDelta(new_id(), f"\n\n{text}\n\n", agent=agent))
 
+    async def give_up(self, why: str) -> None:
+        """End what a failed turn left open, as when the store had no room for a result."""
+        calls, children = self._calls.open_ids(), self.children.running()
+        for agent in reversed(children):
+            await self.emit(events.SubagentFinished("error", why, agent=agent))
+        for call_id in reversed(calls):
+            await self.emit(events.ToolCallFinished(call_id, why, True))
+
     async def emit(self, event: Event) -> None:
         match event:
             case events.TextDelta() | events.ReasoningDelta():

@@ -101,9 +101,7 @@ class Sandbox:
         if self.why_missing() or not (running := self._running):
             yield Confinement(tuple(argv), {})
             return
-        key = hashlib.sha256(os.fsencode(self._project)).hexdigest()[:16]
-        # One for each project, so that none can poison another's builds.
-        (cache := paths.cache_folder() / "sandbox" / key).mkdir(0o700, True, True)
+        cache = _cache_for(self._project) or running.temporary
         plan = plan_for(self._writable, self._project)
         plan[cache] = "write"
         distrust(self._writable)
@@ -173,6 +171,14 @@ class Sandbox:
             raise ToolError(
                 f"The command ran, but it may not create {made[0]}; that was set aside."
             )
+
+
+def _cache_for(project: Path) -> Path | None:
+    """One for each project, so that none can poison another's builds. None in a read-only home."""
+    cache = paths.cache_folder() / "sandbox" / hashlib.sha256(os.fsencode(project)).hexdigest()[:16]
+    with contextlib.suppress(OSError):
+        cache.mkdir(0o700, True, True)
+    return cache if os.access(cache, os.W_OK) else None
 
 
 def _system(writable: Sequence[Path]) -> "Bubblewrap | Seatbelt":
