@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from marline.domain.entries import Choice, Record, Redo, Rewind, prompts_in
 from marline.domain.errors import ConfigError, ToolError
-from marline.domain.messages import UserMessage, new_id
+from marline.domain.messages import UserMessage
 from marline.domain.text import one_line
 from marline.store.checkpoints import Change, Listed
 from marline.store.sessions import SessionLog
@@ -66,7 +66,10 @@ class Report(Struct):
 
 
 class Rewinder(Struct):
-    """No turn may run meanwhile."""
+    """No turn may run meanwhile.
+
+    The log is written last: after a kill or a full disk, the same command finishes the work.
+    """
 
     log: SessionLog
     files: Files
@@ -94,9 +97,10 @@ class Rewinder(Struct):
                 f"There is no turn {prompt_id!r}." if prompt_id else "There is nothing to undo."
             )
         start = ids.index(prompt_id or ids[-1])
-        rewind = Rewind(new_id(), ids[start], files, conversation)
         # With the turns whose conversation alone is gone.
-        every = await self._read_prompts(undone_too=True)
+        every, rewinds = await anyio.to_thread.run_sync(_prompts_and_rewinds, self.log)
+        # A second try gets the same id, so that a redo also brings back what the first one took.
+        rewind = Rewind(f"{ids[start]}-{rewinds}", ids[start], files, conversation)
         taken = {prompt.id for prompt in every[every.index(prompts[start]) :]}
         changes = [c for c in await stored(self.journal.store.in_force) if c.turn in taken]
         report = Report(rewind, prompts[start], is_redo=False)
@@ -105,10 +109,10 @@ class Rewinder(Struct):
             return self.journal.recording(reverse._replace(turn=rewind.id, cause=reverse.turn))
 
         with anyio.CancelScope(shield=True):
-            self.log.append(None, rewind)
             if files:
                 await self._revert(changes, record, report)
             await self._tell_model(report, changes)
+            self.log.append(None, rewind)
         return report
 
     async def redo(self) -> Report:
@@ -123,13 +127,14 @@ class Rewinder(Struct):
                 await self.review.add(again.path, before, after, again.cause)
 
         with anyio.CancelScope(shield=True):
-            self.log.append(None, Redo(rewind.id))
-            prompt = next(p for p in await self._read_prompts() if p.id == rewind.prompt_id)
+            every = await self._read_prompts(undone_too=True)
+            prompt = next(prompt for prompt in every if prompt.id == rewind.prompt_id)
             report, store = Report(rewind, prompt, is_redo=True), self.journal.store
             changes = [c for c in await stored(store.in_force) if c.turn == rewind.id]
             await self._revert(changes, record, report)
             await stored(store.forget_rewind, rewind.id)
             await self._tell_model(report, changes)
+            self.log.append(None, Redo(rewind.id))
         return report
 
     async def _read_prompts(self, undone_too: bool = False) -> list[UserMessage]:
@@ -187,6 +192,11 @@ class Rewinder(Struct):
             await self.journal.tell_model(
                 f"These have changes that you may not remember: {listed(paths)}."
             )
+
+
+def _prompts_and_rewinds(log: SessionLog) -> tuple[list[UserMessage], int]:
+    records = [r for r in log.read(undone_too=True) if isinstance(r.entry, UserMessage | Rewind)]
+    return prompts_in(records), sum(isinstance(entry, Rewind) for _, entry in records)
 
 
 def _last_rewind(records: Iterable[Record]) -> Rewind | None:
