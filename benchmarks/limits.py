@@ -1,0 +1,397 @@
+"""Tries each limit at and past its edge on the real daemon: `./dev bench limits [PROBE...]`.
+
+Each probe runs under `ulimit -d` and `timeout`. After each the session must go on, and load again.
+Limits keep their defaults, but where a probe sets one.
+"""
+
+import gzip
+import itertools
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from marline.config.settings import Limits
+from tests.support.daemon import Daemon
+from tests.support.model_server import (
+    Handler,
+    Hold,
+    ModelServer,
+    call,
+    edit,
+    read,
+    refuse,
+    say,
+    shell,
+    write,
+)
+from tests.support.programs import until
+from tests.support.rpc import Refused
+
+MIB = 2**20
+CAP_MIB, CAP_SECONDS = 1024, 170
+PROBES = {}
+SLEEPERS = {"command_seconds", "silence_seconds", "fetch_seconds"}  # these run side by side
+
+
+def probe(function):
+    PROBES[function.__name__] = function
+    return function
+
+
+class Trial:
+    def __init__(self, folder):
+        self.model, self.workspace, self.daemon = ModelServer(Pages), folder / "project", None
+        self.workspace.mkdir()
+        self.peak_mib = 0
+        self._home = folder
+        self._env = {"PATH": os.environ["PATH"], "HOME": str(folder), "MARLINE_HOME": f"{folder}/m"}
+        self._env |= {"MARLINE_MODEL": "openai/scripted", "OPENAI_BASE_URL": self.model.url}
+        self._env |= {"MARLINE_MODE": "auto", "MARLINE_SANDBOX": "off"}
+        (folder / "m").mkdir()
+
+    def configure(self, text):
+        (self._home / "m/config.toml").write_text(text)
+
+    def start(self, config="", session=None, **capabilities):
+        self.stop()
+        self.configure(config)
+        self.daemon = daemon = Daemon(self._env, self.workspace)
+        daemon.initialize(**capabilities)
+        daemon.load(session) if session else daemon.new_session()
+        return daemon
+
+    def stop(self):
+        if self.daemon:
+            status = Path(f"/proc/{self.daemon.process.pid}/status").read_text()
+            self.peak_mib = max(self.peak_mib, int(re.search(r"VmHWM:\s*(\d+)", status)[1]) >> 10)
+            assert (self.daemon.close(), self.daemon.process.stderr.read()) == (0, b"")
+
+    def use(self, reply):
+        """The result of one call."""
+        self.model.replies(reply)
+        assert self.daemon.begin().result(CAP_SECONDS)["result"]["stopReason"] == "end_turn"
+        return self.model.last.results[-1]
+
+    def refusal(self, prompt="Go."):
+        return self.daemon.begin(prompt).result(CAP_SECONDS)["error"]["message"]
+
+    def go_on(self):
+        self.model.queue.clear()
+        self.model.script = say("Still here.")
+        self.configure("")
+        assert self.daemon.say("Go on.").endswith("Still here.")
+        assert self.start(session=self.daemon.session).text().endswith("Still here.")
+        self.stop()
+        assert not self.model.faults
+        assert "Traceback" not in (self._home / "m/marline.log").read_text()
+
+
+class Pages(Handler):
+    """Also serves `/N`, which unpacks to N bytes, and `/drip`, which never ends."""
+
+    def do_GET(self):
+        if self.path[1:].isdigit():
+            body = gzip.compress(b"x" * (int(self.path[1:]) - 3) + b"END", 1)
+            about = {"content-encoding": "gzip", "content-length": str(len(body))}
+            self._head(200, {"content-type": "text/plain", **about})
+            self.wfile.write(body)
+        elif self.path == "/drip":
+            self._head(200, {"content-type": "text/plain", "transfer-encoding": "chunked"})
+            while True:
+                self._write(b"x")
+                time.sleep(1)
+        else:
+            super().do_GET()
+
+
+def has(text, pattern):
+    assert re.search(pattern, text), f"no {pattern!r} in {text[:300]!r} … {text[-300:]!r}"
+
+
+def lasts(least, most, action):
+    start, result = time.monotonic(), action()
+    assert least <= (seconds := time.monotonic() - start) <= most, f"it took {seconds:.1f} s"
+    return result
+
+
+@probe
+def context(trial):
+    daemon = trial.start()
+    for number in range(14):
+        daemon.prompt(f"{number} " + "some words " * 4000)
+    sizes = [request.tokens for request in trial.model.requests if not request.is_summary]
+    assert 0.6 * 128_000 < max(sizes) <= 0.7 * 128_000 and sizes[-1] < max(sizes), sizes
+    daemon.prompt(long := "some words " * 200_000 + "the end")
+    assert trial.model.last.tokens <= 0.9 * 128_000 and "the end" in trial.model.last.text
+    assert long in trial.start(session=daemon.session).text("user_message_chunk")
+
+
+@probe
+def small_window(trial):
+    for window, is_small in ((16_000, False), (15_999, True), (2000, True)):
+        trial.start(f"context_window = {window}").prompt()
+        assert ("task" not in trial.model.last.tool_names) == is_small
+        assert trial.model.last.tokens <= 0.75 * window
+    trial.start("context_window = 1")
+    has(trial.refusal(), "does not fit the context window")
+
+
+@probe
+def max_rounds(trial):
+    daemon = trial.start()
+    for calls, stop_reason in ((199, "end_turn"), (200, "max_turn_requests")):
+        trial.model.replies(*(read(f"missing{number}") for number in range(calls)))
+        assert daemon.prompt() == stop_reason
+    has(daemon.text(), "Paused after 200 rounds.*continue")
+
+
+@probe
+def repeats(trial):
+    daemon = trial.start()
+    for cycle in range(1, 7):
+        trial.model.queue[:] = [read(f"missing{cycle}.{n}") for n in range(cycle)] * 7
+        stop_reason, rounds = daemon.prompt(), 7 * cycle - len(trial.model.queue)
+        assert (stop_reason, rounds) == (
+            ("max_turn_requests", 5 * cycle) if cycle <= 5 else ("end_turn", 7 * cycle)
+        ), (cycle, stop_reason, rounds)
+        if cycle == 1:
+            warned = ["Warning" in result for result in trial.model.last.results]
+            assert warned == [False, False, True, True]
+
+
+@probe
+def max_cost_usd(trial):
+    prices = '[models."openai/scripted"]\nprices = {input = 0, output = 1e6}'
+    daemon = trial.start(f"max_cost_usd = 1\n{prices}")
+    trial.model.replies(read("missing"))
+    assert (daemon.prompt(), daemon.prompt()) == ("max_turn_requests",) * 2
+    assert len(trial.model.requests) == 1
+    has(daemon.text(), "max_cost_usd is 1")
+
+
+@probe
+def result_chars(trial):
+    trial.start()
+    for size, is_whole in ((49_800, True), (50_001, False), (10 * MIB, False), (2**31, False)):
+        result = trial.use(shell(f"yes 'some words' | head -c {size - 4}; echo END"))
+        assert len(result) <= 50_000 and ("left out" not in result) == is_whole
+        has(result, "END")
+        if size >= 10 * MIB:
+            name = re.search(r"#\w+", result)[0]
+            kept = trial.use(call("recall", query=f"{name}:{5 * MIB - 100}"))
+            assert ("were not kept" in kept) == (size > 10 * MIB)
+    trial.start("context_window = 20000")
+    assert len(trial.use(shell("seq 1000000"))) <= 20_000
+
+
+@probe
+def tools_at_once(trial):
+    daemon, go = trial.start(fs={"readTextFile": True}), threading.Event()
+    daemon.serves["fs/read_text_file"] = lambda _: go.wait() and {"content": "text"}
+    trial.model.replies([step for number in range(1000) for step in read(str(number))])
+    answer = daemon.begin()
+    until(lambda: len(daemon.received("fs/read_text_file")) >= 8)
+    time.sleep(1)
+    assert len(daemon.received("fs/read_text_file")) == 8
+    go.set()
+    daemon.result(answer)
+    assert len(trial.model.last.results) == 1000
+
+
+@probe
+def subagents(trial):
+    daemon, hold, task = trial.start(), Hold(), call("task", description="Help", prompt="Help.")
+    trial.model.replies([{"tool_calls": task[0]["tool_calls"] * 40}], *[[hold, *say("Yes.")]] * 40)
+    answer = daemon.begin()
+    until(lambda: len(trial.model.requests) >= 5)
+    time.sleep(1)
+    assert len(trial.model.requests) == 5
+    hold.released.set()
+    daemon.result(answer)
+    assert trial.model.last.results == ["Yes."] * 40
+    trial.model.replies(task, task, task)
+    daemon.prompt()
+    has(trial.model.requests[-3].results[0], "There is no tool 'task'")
+
+
+@probe
+def message_bytes(trial):
+    daemon = trial.start()
+
+    def answer(id, method, params, size=0):
+        frame = f'{{"jsonrpc":"2.0","id":"{id}","method":"{method}","params":{params}}}'
+        daemon.write(frame[:-1].encode().ljust(size - 1) + b"}\n")
+        return until(lambda: next((f for _, f in daemon.frames if f.get("id") == id), None))
+
+    assert "result" in answer("at", "session/list", "{}", 64 * MIB)
+    for size in (64 * MIB + 1, 256 * MIB):
+        has(str(answer(f"past {size}", "session/list", "{}", size)), "longer than 67,108,864")
+    for depth in (200, 201, 1_000_000):
+        nested = "[" * (depth - 3) + "]" * (depth - 3)
+        frame = answer(f"{depth} deep", "session/list", f'{{"_meta":{{"a":{nested}}}}}')
+        has(str(frame), "sessions" if depth == 200 else "deeper than 200")
+
+
+@probe
+def longest_prompt(trial):
+    daemon = trial.start()
+    assert daemon.prompt(long := "some words " * ((64 * MIB - 200) // 11)) == "end_turn"
+    assert long in trial.start(session=daemon.session).text("user_message_chunk")
+
+
+@probe
+def file_bytes(trial):
+    daemon, file = trial.start(), trial.workspace / "a"
+    file.write_bytes(old := (b"old\n" + b"some words, and some more words\n" * MIB)[: 32 * MIB])
+    has(trial.use(read("a")), "1\told")
+    has(trial.use(call("grep", pattern="^old")), "a:1")
+    has(trial.use(edit("a", "old", "older")), "limit of 33,554,432")
+    has(trial.use(edit("a", "old", "new")), "Edited")
+    assert file.read_bytes() == b"new" + old[3:]
+    daemon.prompt("/undo")
+    assert file.read_bytes() == old
+    file.write_bytes(old + b"!")
+    for reply in (read("a"), edit("a", "old", "new"), write("a", "new")):
+        has(trial.use(reply), "limit of 33,554,432")
+    has(trial.use(call("grep", pattern="^old")), "not searched|too large|over")
+    assert file.read_bytes() == old + b"!"
+
+
+@probe
+def checkpoint_bytes(trial):
+    """With 1 MiB, since the default takes nine files of the largest size."""
+    daemon = trial.start(f"[limits]\ncheckpoint_bytes = {MIB}")
+    for number in range(4):
+        (trial.workspace / str(number)).write_bytes(os.urandom(MIB // 3 - 1000))
+        trial.use(call("delete_file", path=str(number)))
+    for number in (3, 2, 1):
+        has(daemon.say("/undo"), f"Restored: {number}")
+    has(daemon.say("/undo"), "dropped to save room")
+
+
+@probe
+def snapshot_bytes(trial):
+    def make(name, size):
+        with (trial.workspace / name).open("wb") as file:
+            file.truncate(size)
+
+    daemon = trial.start()
+    make("at", 10 * MIB)
+    make("past", 10 * MIB + 1)
+    trial.use(shell("rm at past"))
+    has(daemon.say("/undo"), "(?s)Restored: at.*Not covered.*past")
+    for number in range(103):
+        make(str(number), 10 * MIB)
+    lasts(0, 10, lambda: trial.use(shell("touch made")))
+    has(daemon.text(), "cannot be undone")
+    assert (trial.workspace / "made").exists()
+
+
+@probe
+def diagnostics_seconds(trial):
+    trial.start(_meta={"marline": {"diagnostics": True}}).prompt()
+    has(lasts(0, 3, lambda: trial.use(write("a.py", "new"))), "Created")
+
+
+@probe
+def retries(trial):
+    daemon, model = trial.start(), trial.model
+    model.replies(*[refuse(429, "Slow down", retry_after="0")] * 6)
+    assert daemon.prompt() == "end_turn"
+    model.replies(*[refuse(429, "Slow down", retry_after="0")] * 7)
+    has(trial.refusal(), "limiting the rate")
+    model.replies(refuse(429, "Slow down", retry_after="121"))
+    has(lasts(0, 2, trial.refusal), "in 121 s")
+    model.replies(refuse(429, "Slow down", retry_after="120"))
+    answer = daemon.begin()
+    until(lambda: "120" in daemon.text())
+    daemon.cancel()
+    assert lasts(0, 2, lambda: daemon.result(answer))["stopReason"] == "cancelled"
+
+
+def fetch(trial, path):
+    trial.start('[permissions]\nallow = ["fetch(127.0.0.1)"]')
+    return trial.use(call("web_fetch", url=f"http://127.0.0.1:{trial.model.server_port}/{path}"))
+
+
+@probe
+def fetch_bytes(trial):
+    has(fetch(trial, 2 * MIB), r"END\s*$")
+    for size in (2 * MIB + 1, 300 * MIB):
+        has(fetch(trial, size), "2,097,152")
+
+
+@probe
+def fetch_seconds(trial):
+    has(lasts(30, 40, lambda: fetch(trial, "drip")), "30 s")
+
+
+@probe
+def command_seconds(trial):
+    trial.start()
+    result = lasts(120, 130, lambda: trial.use(shell("sleep 118; echo alive; sleep 600")))
+    has(result, r"alive\n.*Timed out after 120 s")
+
+
+@probe
+def silence_seconds(trial):
+    daemon = trial.start()
+    trial.model.replies([Hold()])
+    lasts(120, 130, lambda: daemon.begin().result(CAP_SECONDS))
+    has(daemon.text(), "(?s)silent for 120 s.*Done")
+
+
+@probe
+def odd_values(trial):
+    """Any value of any limit either works, or is refused by name, or stops the turn in words."""
+    daemon, faults = trial.start(), []
+    for key, value in itertools.product(Limits.__struct_fields__, (-1, 1, 2**63 - 1, "inf", "nan")):
+        trial.configure(f"[limits]\n{key} = {value}")
+        command, rounds = shell(f"echo {key} {value} | tee a"), len(daemon.calls())
+        trial.model.queue[:] = [command + read("a") + write(f"{key}{value}", "new")]
+        try:
+            daemon.prompt()
+            said = json.dumps(daemon.calls()[rounds:])
+        except Refused as refused:
+            said = refused.message
+        if re.search(r"\w+Error", said) or (value in (-1, "nan") and key not in said):
+            faults.append(f"{key} = {value}: {said[:300]}")
+        daemon.frames.clear()
+    assert not faults, "\n".join(faults)
+
+
+def run_capped(name):
+    capped = f'ulimit -d {CAP_MIB * 1024} && exec timeout {CAP_SECONDS} "$@"'
+    command = ["sh", "-c", capped, "sh", sys.executable, "-m", "benchmarks.limits", "--only", name]
+    start, done = time.monotonic(), subprocess.run(command, capture_output=True, text=True)
+    outcome = (
+        f"FAILED ({done.returncode})\n{done.stderr[-2500:]}" if done.returncode else done.stdout
+    )
+    print(f"{name:20} {time.monotonic() - start:6.1f} s  {outcome.strip()}", flush=True)
+    return not done.returncode
+
+
+def main():
+    if sys.argv[1:2] == ["--only"]:
+        with tempfile.TemporaryDirectory() as folder:
+            PROBES[sys.argv[2]](trial := Trial(Path(folder)))
+            trial.go_on()
+        print(f"held; the daemon peaked at {trial.peak_mib} MiB")
+        return
+    if set(names := sys.argv[1:] or list(PROBES)) - set(PROBES):
+        sys.exit(f"The probes are: {', '.join(PROBES)}.")
+    with ThreadPoolExecutor(len(SLEEPERS)) as beside:
+        sleeping = beside.map(run_capped, [name for name in names if name in SLEEPERS])
+        held = [*(run_capped(name) for name in names if name not in SLEEPERS), *sleeping]
+    sys.exit(not all(held))
+
+
+if __name__ == "__main__":
+    main()
