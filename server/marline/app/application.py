@@ -22,6 +22,7 @@ from marline.store.database import Database
 from marline.store.ledger import Ledger
 from marline.store.sessions import SessionStore
 from marline.tools.mcp.server import Server
+from marline.workspace.journal import mend_after_kill
 from marline.workspace.live import Live
 
 from .indexing import Indexes
@@ -99,6 +100,7 @@ class Application:
             if session_id is not None:
                 restored = await anyio.to_thread.run_sync(restore, log)
                 close_what_was_open(restored)
+                await anyio.to_thread.run_sync(mend_after_kill, session_id)
                 chosen = None if opening.flags.get("model") else restored.choice.model
                 model_id = await self.usable_model(loaded.settings, chosen)
             session = Session(

@@ -115,6 +115,14 @@ class Checkpoints:
             Listed(n, turn, kind, Path(os.fsdecode(p)), bool(of)) for n, turn, kind, p, of in rows
         ]
 
+    def newest_paths(self) -> list[Path]:
+        """Those of the last turn or rewind that changed any."""
+        rows = self._read(
+            "SELECT DISTINCT path FROM changes WHERE kind != 'gap' AND turn = "
+            "(SELECT turn FROM changes ORDER BY id DESC LIMIT 1)"
+        )
+        return [Path(os.fsdecode(path)) for (path,) in rows]
+
     def change(self, number: int) -> Change:
         [(turn, cause, kind, path, detail, old, old_mode, new, new_mode)] = self._read(
             "SELECT turn, cause, kind, path, detail, (SELECT data FROM blobs WHERE hash = before), "

@@ -6,11 +6,15 @@ import os
 import shutil
 import stat
 import sys
+import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 from marline.config import paths
 from marline.domain.errors import ToolError
 from marline.store.checkpoints import FileState
+
+_NEW = ".marline-new"  # beside a safety copy, the text that was to replace it
 
 
 class Outdated(ToolError):
@@ -66,7 +70,7 @@ def write_bytes(path: Path, data: bytes, expected: bytes | None, new_mode: int =
         if status.st_nlink > 1 or not os.access(path.parent, os.W_OK):
             _write_in_place(path, data, expected)
             return
-    temporary = path.with_name(f".marline-{os.urandom(4).hex()}.tmp")
+    temporary = path.with_name(f".marline-{_tag(path)}{os.urandom(4).hex()}.tmp")
     try:
         _write_new(temporary, data, new_mode if expected is None else 0o600)
         if expected is not None:
@@ -75,6 +79,20 @@ def write_bytes(path: Path, data: bytes, expected: bytes | None, new_mode: int =
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def mend(files: Sequence[Path]) -> None:
+    """Clear up after a process that was killed as it wrote one of these."""
+    tagged = {_tag(path): path for path in files}
+    for folder in {path.parent for path in files}:
+        with contextlib.suppress(OSError):
+            for temporary in folder.glob(".marline-*.tmp"):
+                if temporary.name.removeprefix(".marline-")[:8] in tagged:
+                    temporary.unlink()
+    for new in _safety_copies().glob(f"*{_NEW}"):
+        with contextlib.suppress(OSError):
+            if path := tagged.get(new.name[:8]):
+                _mend_in_place(path, new)
 
 
 def read_state(path: Path, max_bytes: int) -> FileState | None:
@@ -123,18 +141,42 @@ def write_state(path: Path, state: FileState | None, now: FileState | None) -> N
 
 def _write_in_place(path: Path, data: bytes, expected: bytes) -> None:
     """Replacing the file would part it from its other hard links."""
-    copy = paths.data_folder() / "safety-copies" / f"{os.urandom(4).hex()}-{path.name[-100:]}"
+    copy = _safety_copies() / f"{_tag(path)}{os.urandom(4).hex()}-{path.name[-50:]}"
     copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    _write_new(copy, expected, 0o600)
-    try:
-        _overwrite(path, data)
-    except OSError as error:
-        with contextlib.suppress(OSError):
-            _overwrite(path, expected)
-        raise ToolError(
-            f"Cannot write {path}: {error.strerror}. Its old text is in {copy}."
-        ) from None
+    with contextlib.ExitStack() as kept:
+        for file, held in ((copy, expected), (Path(f"{copy}{_NEW}"), data)):
+            kept.callback(file.unlink, missing_ok=True)
+            _write_new(file, held, 0o600)
+        try:
+            _overwrite(path, data)
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                _overwrite(path, expected)
+            kept.pop_all()
+            raise ToolError(
+                f"Cannot write {path}: {error.strerror}. Its old text is in {copy}."
+            ) from None
+
+
+def _mend_in_place(path: Path, new: Path) -> None:
+    """A write that was cut short left the start of the new text and the rest of the old."""
+    copy = new.with_suffix("")
+    now, old, wanted = path.read_bytes(), copy.read_bytes(), new.read_bytes()
+    cut = len(os.path.commonprefix([now, wanted]))  # noqa: RUF071
+    if now not in (old, wanted):
+        if now[cut:] != old[cut:]:
+            return  # someone has changed it since, so the copies stay
+        _overwrite(path, old)
+    new.unlink()
     copy.unlink()
+
+
+def _safety_copies() -> Path:
+    return paths.data_folder() / "safety-copies"
+
+
+def _tag(path: Path) -> str:
+    return f"{zlib.crc32(os.fsencode(path)):08x}"
 
 
 def _overwrite(path: Path, data: bytes) -> None:

@@ -10,9 +10,11 @@ from typing import TypeVar, TypeVarTuple
 import anyio
 import anyio.to_thread
 
+from marline.domain.errors import StoreError
 from marline.domain.text import well_formed
 from marline.store.checkpoints import Change, Checkpoints, FileState
 
+from . import disk
 from .buffers import Unconfirmed
 from .encoding import Encoding
 from .files import Draft
@@ -65,6 +67,12 @@ async def stored(call: Callable[[*Ts], T], *arguments: *Ts) -> T:
     with anyio.CancelScope(shield=True):
         result = await anyio.to_thread.run_sync(call, *arguments)
     return result
+
+
+def mend_after_kill(session_id: str) -> None:
+    """Clear up after a write that was cut short. It blocks."""
+    with contextlib.suppress(StoreError), contextlib.closing(Checkpoints(session_id, 0)) as store:
+        disk.mend(store.newest_paths())
 
 
 def states_of(path: Path, draft: Draft) -> tuple[FileState | None, FileState]:

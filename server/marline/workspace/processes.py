@@ -6,6 +6,7 @@ import errno
 import itertools
 import os
 import signal
+import socket
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -35,14 +36,18 @@ _UNATTENDED = {
     "TERM": "dumb",
 }
 
-# Its stdin is a pipe that only we hold. If we are killed, the pipe closes and the watcher ends the
-# command.
+# Its stdin is a socket whose other end only we hold. If we are killed, that closes and the watcher
+# ends the command. After the command it sends us the status and watches on, for what that has left.
 _LIFELINE = """exec 3<&0 </dev/null
-(read _ <&3; command -p pkill -9 -s 0; kill -9 0) >/dev/null 2>&1 &
+watch() { read _ <&3; command -p pkill -9 -s 0; kill -9 0; }
+watch >/dev/null 2>&1 &
 "$@" 3<&-
 status=$?
-kill -9 $! 2>/dev/null; wait $! 2>/dev/null
-exit $status"""
+exec >/dev/null 2>&1
+kill -9 $!; wait $!
+trap '' PIPE
+echo $status >&3
+watch"""
 
 
 # The same for a program that needs its stdin. The pipe has a name, and is opened both ways for a
@@ -88,19 +93,21 @@ async def run_process(command: Command, take: Callable[[bytes], None]) -> Status
     if sys.platform == "win32":
         raise OSError(errno.ENOSYS, "Commands need a POSIX system, such as WSL")
     reader, writer = os.pipe()
+    lifeline, far_end = socket.socketpair()
+    code = None
     try:
         os.set_blocking(reader, False)
         try:
-            process = await _spawn(command, writer)
+            process = await _spawn(command, far_end.fileno(), writer)
         finally:
             os.close(writer)
+            far_end.close()
         try:
             async with task_group() as beside:
                 beside.start_soon(_collect, reader, take)
                 # Not the end of the output: a child in the background may hold the pipe for ever.
                 with anyio.move_on_after(command.seconds):
-                    await process.wait()
-            code = process.returncode
+                    code = await _status(process, lifeline)
         finally:
             await _end_all(process)
         with contextlib.suppress(BlockingIOError):
@@ -110,15 +117,33 @@ async def run_process(command: Command, take: Callable[[bytes], None]) -> Status
                 take(data)
     finally:
         os.close(reader)
+        lifeline.close()
     return code if code is None or code >= 0 else f"signal {-code}"
 
 
-async def _spawn(command: Command, output: int) -> Process:
+async def _status(process: Process, lifeline: socket.socket) -> int | None:
+    """What the wrapper says, or else its own, since a command can kill it."""
+    said = b""
+    async with task_group() as beside:
+
+        async def listen() -> None:
+            nonlocal said
+            await anyio.wait_readable(lifeline)
+            if said := lifeline.recv(16):
+                beside.cancel_scope.cancel()
+
+        beside.start_soon(listen)
+        await process.wait()
+    return int(said) if said else process.returncode
+
+
+async def _spawn(command: Command, lifeline: int, output: int) -> Process:
     env = {**os.environ, "PWD": str(command.cwd), **command.env}
     await anyio.lowlevel.checkpoint_if_cancelled()
     with anyio.CancelScope(shield=True):  # or a cancel could lose hold of a started process
         process = await anyio.open_process(
             ["/bin/sh", "-c", _LIFELINE, "sh", *command.argv],
+            stdin=lifeline,
             stdout=output,
             stderr=output,
             cwd=command.cwd,
