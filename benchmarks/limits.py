@@ -207,8 +207,9 @@ def tools_at_once(trial):
 
 @probe
 def subagents(trial):
-    daemon, hold, task = trial.start(), Hold(), call("task", description="Help", prompt="Help.")
-    trial.model.replies([{"tool_calls": task[0]["tool_calls"] * 40}], *[[hold, *say("Yes.")]] * 40)
+    daemon, hold = trial.start(), Hold()
+    tasks = [call("task", description="Help", prompt=f"Help {number}.") for number in range(40)]
+    trial.model.replies([step for task in tasks for step in task], *[[hold, *say("Yes.")]] * 40)
     answer = daemon.begin()
     until(lambda: len(trial.model.requests) >= 5)
     time.sleep(1)
@@ -216,7 +217,7 @@ def subagents(trial):
     hold.released.set()
     daemon.result(answer)
     assert trial.model.last.results == ["Yes."] * 40
-    trial.model.replies(task, task, task)
+    trial.model.replies(*tasks[:3])
     daemon.prompt()
     has(trial.model.requests[-3].results[0], "There is no tool 'task'")
 
