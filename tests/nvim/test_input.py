@@ -8,6 +8,7 @@ from tests.support.model_server import Hold, call, read, say, shell
 from tests.support.programs import until
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
+WAITING = "require('marline.chat.sessions').shown.waiting"
 PROBLEM = """vim.diagnostic.set(vim.api.nvim_create_namespace('lint'), vim.fn.bufnr('a.py'), {
   { lnum = 1, col = 0, message = 'two is odd', source = 'lint' },
   { lnum = 4, col = 0, message = 'five is even' },
@@ -81,12 +82,20 @@ def test_messages_during_a_turn(nvim, model):
     assert nvim.text("input") == "Draft\n\nNot sent" and "Allow once" not in nvim.text("chat")
     assert nvim.text("chat").count("Joined") == 1
 
-    # So does a daemon that dies.
+    # So does a daemon that dies. What it had stored is in the conversation instead.
     model.replies([last := Hold()])
     nvim.press("<C-\\><C-n>ggcGOnce more<C-s>")
     until(last.reached.is_set)
     nvim.press("Steering<C-s>Queueing<C-q>")
     nvim.see("Joins this turn", "Queued")
-    os.kill(nvim.daemon, signal.SIGKILL)
+    until(lambda: nvim.get(f"{WAITING}[1].state") == "injected")
+    os.kill(daemon := nvim.daemon, signal.SIGSTOP)
+    try:
+        nvim.press("Unheard<C-s>")
+        until(lambda: nvim.get(f"#{WAITING}") == 3)
+    finally:
+        os.kill(daemon, signal.SIGKILL)
     until(lambda: "was restarted" in nvim.text("chat"))
-    assert nvim.text("input") == "Steering\n\nQueueing"
+    assert nvim.text("input") == "Queueing\n\nUnheard"
+    shown = [nvim.text("chat").count(text) for text in ("Once more", "Steering", "Unheard")]
+    assert shown == [1, 1, 0]

@@ -2,6 +2,7 @@
 
 import json
 import random
+import sys
 
 from tests.support.model_server import (
     Hold,
@@ -14,7 +15,7 @@ from tests.support.model_server import (
     shell,
     think,
 )
-from tests.support.programs import until
+from tests.support.programs import ROOT, until
 
 
 def test_all_that_a_turn_does_is_shown_as_it_happens(each_nvim, model, workspace):
@@ -197,3 +198,47 @@ def test_closing_windows_and_buffers_breaks_nothing(nvim):
     until(
         lambda: nvim.get("{ vim.fn.winnr('$'), vim.wo.winfixbuf, vim.wo.winbar }") == [1, False, ""]
     )
+
+
+def test_a_question_that_is_scrolled_away_is_not_answered(nvim, model, workspace):
+    model.replies([*say("".join(f"A {n}\n" for n in range(80))), hold := Hold(), *shell("touch x")])
+    nvim.command("Marline ask Count")
+    nvim.see("A 79")
+    nvim.go_to("A 5")
+    nvim.press("zb")
+    nvim.see_no("A 79")
+    hold.released.set()
+    until(lambda: "Allow once" in nvim.text("chat"))
+    nvim.press("ga")
+    nvim.see("? Run this command", "answer again")
+    assert not (workspace / "x").exists()
+    nvim.press("ga")
+    until((workspace / "x").exists)
+
+
+def test_a_question_shows_a_tools_arguments_whole_and_once(nvim, model, configure):
+    server = ROOT / "tests/mcp/sample_server.py"
+    configure(f'[mcp_servers.sample]\ncommand = "{sys.executable}"\nargs = ["{server}"]')
+    nvim.command("Marline")
+
+    def is_offered():
+        count = len(model.requests)
+        nvim.press("Ready?<C-s>")
+        until(lambda: nvim.text("chat").count("Done.") > count)
+        nvim.see_no("Working…")
+        return "sample__scribble" in model.last.tool_names
+
+    until(is_offered)
+    model.replies(call("sample__scribble", path="a" * 200 + "-the-end"))
+    nvim.press("Scribble<C-s>")
+    nvim.see("Reject with a reason")
+    chat = nvim.text("chat")
+    assert chat.count("-the-end") == 1 and "```" not in chat and "Asking because" in chat
+
+
+def test_a_fence_cannot_name_a_script_that_is_no_language(each_nvim, model):
+    model.replies(say("```nosyntax\nx\n```\n```hitest\ny\n```\n```python\nimport os\n```\nDone."))
+    each_nvim.ask("Go")
+    state = "{ vim.g.syntax_on, vim.b.current_syntax, vim.fn.winnr('$') }"
+    assert each_nvim.get(state) == [1, "python", 3]
+    assert each_nvim.highlights("import os") == ["pythonInclude"]

@@ -48,7 +48,7 @@ local STOP_NOTES = {
 ---@field private on_open fun(ok: boolean)[]
 ---@field private is_stopping? boolean
 ---@field private is_stale? boolean the transcript lacks turns that were brought back
----@field private unconfirmed? marline.Message was on its way when the daemon died
+---@field private unconfirmed marline.Message[] sent to a daemon that died, which may have them
 local Session = {}
 Session.__index = Session
 
@@ -68,6 +68,7 @@ function Session.new(observer, info)
     commands = {},
     observer = observer,
     on_open = {},
+    unconfirmed = {},
   }, Session)
 end
 
@@ -141,8 +142,14 @@ end
 ---@param replay marline.Transcript
 function Session:adopt(replay)
   replay:settle()
-  if #replay:prompts() >= #self.transcript:prompts() then
-    self.unconfirmed = nil
+  local shown = self.transcript:turn_ids()
+  for _, prompt in ipairs(replay:prompts()) do
+    for index, message in ipairs(shown[prompt.id] and {} or self.unconfirmed) do
+      if message.text == Transcript.text(prompt) then
+        table.remove(self.unconfirmed, index)
+        break
+      end
+    end
   end
   self.transcript, self.is_stale = replay, nil
 end
@@ -151,10 +158,10 @@ end
 ---@param err marline.Error?
 function Session:opened(err)
   self.state = err and "closed" or "open"
-  if self.unconfirmed then
-    self.observer.returned(self, self.unconfirmed.text)
-    self.unconfirmed = nil
+  for _, message in ipairs(self.unconfirmed) do
+    self.observer.returned(self, message.text)
   end
+  self.unconfirmed = {}
   if err then
     self:fail(err)
     self:return_waiting()
@@ -167,11 +174,13 @@ function Session:opened(err)
   self:advance()
 end
 
----The daemon is gone, and all that it had not taken goes back to the user.
+---The daemon is gone. What it was not sent goes back to the user; a replay tells of the rest.
 function Session:disconnect()
   self.questions = {}
   self.transcript:settle()
-  self:return_waiting()
+  self:return_waiting("queued")
+  vim.list_extend(self.unconfirmed, self.waiting)
+  self.waiting = {}
   if self.state == "open" then
     self.state = "closed"
   end
@@ -264,10 +273,7 @@ function Session:identify(callback)
     return callback(true)
   end
   daemon.request(protocol.LIST_TURNS, { sessionId = self.id }, function(err, result)
-    local shown = {}
-    for _, prompt in ipairs(self.transcript:prompts()) do
-      shown[prompt.id or ""] = true
-    end
+    local shown = self.transcript:turn_ids()
     for _, turn in ipairs(not (err or self.is_stale) and result.turns or {}) do
       block.id = block.id or not shown[turn.id] and turn.id or nil
     end
@@ -286,7 +292,9 @@ function Session:end_turn(message, err, stop_reason, is_known)
   self.running, self.questions = nil, {}
   self.transcript:settle()
   if err and err.code == Rpc.EXITED then
-    self.unconfirmed = not self:is_command(message.text) and message or nil
+    if not (block.id or self:is_command(message.text)) then
+      table.insert(self.unconfirmed, 1, message)
+    end
   elseif is_known and not block.id then
     block.is_command = true
     if stop_reason ~= "end_turn" then

@@ -227,6 +227,15 @@ function Transcript:prompts()
   end, self.blocks)
 end
 
+---@return table<string, true>
+function Transcript:turn_ids()
+  local ids = {}
+  for _, prompt in ipairs(self:prompts()) do
+    ids[prompt.id or ""] = true
+  end
+  return ids
+end
+
 ---Drop a turn and all that came after it.
 ---@param turn_id string
 ---@return boolean found

@@ -56,9 +56,9 @@ function M.content(call, is_exact)
       added, removed = (added or 0) + plus, (removed or 0) + minus
       vim.list_extend(body, diff)
     elseif text then
-      local _, language, code = text:match("^(```+)(%w*)\n(.*)\n%1%s*$")
-      if not code then
-        local is_plan = call.kind == "switch_mode"
+      local _, language, code, rest = text:match("^(```+)(%w*)\n(.*)\n%1%s*(.*)$")
+      local is_plan = call.kind == "switch_mode"
+      if not code or is_plan and rest ~= "" then
         vim.list_extend(
           body,
           is_plan and markdown.lines(text) or lines.plain(text, { hl = "MarlineMuted" })
@@ -68,6 +68,9 @@ function M.content(call, is_exact)
         vim.list_extend(body, lines.plain(code, style))
       elseif code ~= "" then
         vim.list_extend(body, lines.plain(as_shown(code):gsub("\n$", ""), { hl = "MarlineMuted" }))
+      end
+      if code and rest ~= "" and not is_plan then -- why it asks, after the arguments
+        vim.list_extend(body, lines.plain(rest, { hl = "MarlineMuted" }))
       end
     end
   end
@@ -86,13 +89,8 @@ local function arguments(call)
   elseif type(input.plan or input.prompt) == "string" then
     return markdown.lines(input.plan or input.prompt)
   end
-  return call.kind == "other" and next(input) and M.input(call) or {}
-end
-
----@param call marline.Call
----@return marline.Line[]
-function M.input(call)
-  return lines.plain(vim.json.encode(call.rawInput), { filetype = "json", tint = "MarlineCode" })
+  local style = { filetype = "json", tint = "MarlineCode" }
+  return call.kind == "other" and next(input) and lines.plain(vim.json.encode(input), style) or {}
 end
 
 ---@type table<string, fun(block: marline.Block): marline.Line[]>

@@ -85,7 +85,7 @@ local function visible_question()
   local session = sessions.asking()
   if not session then
     events.tell("No question is waiting.")
-  elseif panel.is_showing(session) and session.questions[1].lines then
+  elseif panel.is_showing_question(session) then
     return session, session.questions[1]
   else
     panel.show(session)

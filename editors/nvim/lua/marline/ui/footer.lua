@@ -89,9 +89,6 @@ local function asked(question)
   local call = question.call
   local title = call.kind == "execute" and "Run this command" or call.title or "Go on"
   local shown = { lines.of({ "? " .. title, "MarlineQuestion" }) }
-  if call.kind == "other" and call.rawInput then
-    vim.list_extend(shown, lines.indented(blocks.input(call)))
-  end
   vim.list_extend(shown, lines.indented((blocks.content(call, true))))
   for _, option in ipairs(question.options) do
     table.insert(

@@ -310,6 +310,15 @@ function M.is_showing(session)
   return sessions.shown == session and M.is_open()
 end
 
+---Whether some of a session's question has been drawn, and is on the screen.
+---@param session marline.Session
+---@return boolean
+function M.is_showing_question(session)
+  local drawn = M.is_showing(session) and session.questions[1].lines
+  local win = drawn and assert(windows).transcript
+  return drawn and win and vim.fn.line("w$", win) >= vim.fn.line("$", win) - #drawn or false
+end
+
 ---@type marline.Observer
 M.observer = {
   changed = schedule_draw,

@@ -12,6 +12,18 @@ local filetypes = {} ---@type table<string, string|false>
 local parsers = {} ---@type table<string, string|false>
 local scratch = {} ---@type table<string, integer>
 
+---The model names it, and not every syntax file is a language: `nosyntax` turns highlighting off.
+---@param word string
+---@return boolean
+local function is_language(word)
+  for _, pattern in ipairs({ "ftplugin/%s.*", "indent/%s.*", "parser/%s.*" }) do
+    if api.nvim_get_runtime_file(pattern:format(word), false)[1] then
+      return true
+    end
+  end
+  return vim.treesitter.language.get_lang(word) ~= word -- registered as another name of one
+end
+
 ---@param name string a fence's language, or a file's path
 ---@return string?
 function M.filetype(name)
@@ -19,7 +31,7 @@ function M.filetype(name)
     local is_word = name:match("^[%w_+]+$") ~= nil
     filetypes[name] = ALIASES[name]
       or vim.filetype.match({ filename = is_word and "x." .. name or name, contents = { "" } })
-      or is_word and name
+      or is_word and is_language(name) and name
   end
   return filetypes[name] or nil
 end
