@@ -19,7 +19,6 @@ from marline.domain.errors import ConfigError
 from marline.domain.hooks import Hook
 from marline.domain.messages import Reply
 from marline.permissions.sensitive import is_secret
-from marline.providers.endpoint import key_hider
 from marline.providers.presets import EMBEDDED
 from marline.retrieval.sources import Sources, is_too_wide
 from marline.tools.code_search import AttachCode, SearchCode
@@ -138,7 +137,7 @@ class Indexes:
         if name is None or name.startswith(f"{EMBEDDED}/"):
             return Embedding(require_minilm(name or MINILM), self._minilm, permit)
         hosted = _Hosted(session, name)
-        return Embedding(hosted.id, hosted, permit, key_hider(session.settings))
+        return Embedding(hosted.id, hosted, permit, session.secrets.mask)
 
     @cached_property
     def _minilm(self) -> CanEmbed:

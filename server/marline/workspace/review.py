@@ -3,11 +3,11 @@
 import contextlib
 import json
 from collections.abc import AsyncIterator, Callable
-from dataclasses import replace
 from pathlib import Path
 
 import anyio.to_thread
 import msgspec
+from msgspec import structs
 
 from marline.domain.errors import ConfigError, ToolError
 from marline.domain.text import head_and_tail
@@ -162,7 +162,7 @@ class Review:
         if not (document and document.home != "buffer" and state and (was := decode(state.data))):
             return draft
         if document.text.isascii() and document.encoding == Encoding() != was[1]:
-            document = replace(
+            document = structs.replace(
                 document, encoding=was[1], home="client" if document.unsaved else "disk"
             )
         return Draft(document, was[0] if gist(was[0]) == gist(draft.text) else draft.text)

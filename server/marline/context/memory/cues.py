@@ -38,7 +38,7 @@ ABOUT_US = re.compile(
     r"forget (?:that|what i|my|about my|the (?:rule|preference))|"
     r"i (?:always|never) want |i (?:hate|don't like|dislike|like) (?:it )?when you |"
     r"(?:whenever|every time|each time|any ?time) (?:you|i (?:ask|say|tell|paste|send|give))\b|"
-    r"when i (?:say|ask for|ask you) |(?:as a |new )?rule(?: of thumb)?$|"
+    r"when i (?:say|ask for|ask you) |"
     r"(?:stop|quit) (?:apologi|saying|asking|explaining|summari|telling me|being|"
     r"suggesting|ending (?:your|every)|starting (?:your|every))"
 )
@@ -86,6 +86,7 @@ GENERAL = re.compile(
     r"(?:you|your)\b.* by default|always always|never ever|off[- ]limits|(?:is|are) (?:banned|"
     r"forbidden) (?:here|in)"
     r")"
+    r"|(?:^|new )rule(?: of thumb)?:"
     r"|^(?:no more|(?:avoid|don't use|do not use|only use|we (?:only |don't |do not )?use)\b.* "
     r"(?:here\b|in (?:this|our|my) (?:code ?base|repo|project)))"
     r"|^(?:all |new )?(?:\w+ ){0,2}\w+s (?:must|should) (?:always|never) (?:be (?:written|named|"
