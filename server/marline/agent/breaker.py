@@ -13,15 +13,14 @@ class RepeatBreaker:
     def __init__(self, limits: Limits) -> None:
         self._recent: deque[int] = deque(maxlen=limits.repeat_cycle)
         # For each length of cycle: how many calls in a row equal the one that far back.
-        self._runs = dict.fromkeys(range(1, limits.repeat_cycle + 1), 0)
+        self._runs: dict[int, int] = {}
 
     def repeats(self, call: ToolCall, result: ToolResult) -> int:
         """Take the next call. The count is that of a cycle which this call completes, else 1."""
         arguments = json.dumps(call.parsed_arguments(), sort_keys=True)
         step = hash((call.name, arguments, result.full_text or result.text))
-        for length in self._runs:
-            same = length <= len(self._recent) and self._recent[-length] == step
-            self._runs[length] = self._runs[length] + 1 if same else 0
+        for length, earlier in enumerate(reversed(self._recent), 1):
+            self._runs[length] = self._runs.get(length, 0) + 1 if earlier == step else 0
         self._recent.append(step)
         whole = (run // length + 1 for length, run in self._runs.items() if run % length == 0)
-        return max(whole)
+        return max(whole, default=1)

@@ -48,8 +48,8 @@ class Runner:
                 Path(folder, "in").write_bytes(to_json(given) + b"\n")
                 argv = ("/bin/sh", "-c", _REDIRECTED, folder, *shell_argv(hook.command))
                 done = await run_locally(Command(argv, self.cwd, env, hook.timeout, _SAID_CHARS))
-                with Path(folder, "out").open("rb") as file:
-                    text = file.read(most).decode(errors="replace").strip()
+                with (out := Path(folder, "out")).open("rb") as file:
+                    text = file.read(min(most, out.stat().st_size)).decode(errors="replace").strip()
         except OSError as error:
             return _Answer(f"{who} could not run: {error.strerror}.")
         if done.status == 0:

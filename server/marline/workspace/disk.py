@@ -8,6 +8,7 @@ import stat
 import sys
 import zlib
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 from marline.config import paths
@@ -55,8 +56,9 @@ def read_bytes(path: Path, max_bytes: int) -> bytes | None:
             f"{path} has {status.st_size:,} bytes, over the limit of {max_bytes:,}. "
             "Use a shell command such as head, tail or grep."
         )
+    step = max(status.st_size, 2**16)  # a read sets aside all the room that it is asked for
     with path.open("rb") as file:
-        return file.read(max_bytes + 1)
+        return b"".join(islice(iter(lambda: file.read(step), b""), max_bytes // step + 1))
 
 
 def write_bytes(path: Path, data: bytes, expected: bytes | None, new_mode: int = 0o666) -> None:

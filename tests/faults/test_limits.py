@@ -1,0 +1,13 @@
+"""benchmarks/limits.py tries each limit at its edge. This is what it found."""
+
+from marline.config.settings import Limits
+from tests.support.model_server import read, shell
+
+
+def test_no_limit_takes_the_room_that_it_allows(use, configure):
+    counts = [name for name, kind in Limits.__annotations__.items() if "int" in str(kind)]
+    huge = "".join(f"{name} = {2**63 - 1}\n" for name in counts if name != "small_window")
+    configure(f'[limits]\n{huge}[[hooks.tool_call]]\ncommand = "true"\n')
+    assert use(
+        "edit_file", [shell("echo old > a"), read("a")], path="a", old_text="old", new_text="new"
+    ).startswith("Edited")
