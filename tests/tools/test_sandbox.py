@@ -206,6 +206,16 @@ def test_one_command_runs_outside_if_the_user_allows_it(start, tmp_path):
     assert [o["kind"] for o in run.daemon.questions[0]["options"]] == ["allow_once", "reject_once"]
 
 
+def test_leaving_the_sandbox_is_the_first_reason_among_many(start, env, model):
+    env["MARLINE_SANDBOX"] = "required"
+    daemon = start(mode="ask").daemon
+    daemon.serves["session/request_permission"] = choose("reject_once")
+    model.replies(call("shell", command="a; b; c; d; e", outside_sandbox=True))
+    daemon.prompt()
+    assert "because it would run outside the sandbox" in str(daemon.questions)
+    assert "2 more such reasons" in str(daemon.questions)
+
+
 def test_it_holds_in_the_client_s_terminal(start, tmp_path, workspace):
     run, ran = start(terminal=True), []
 

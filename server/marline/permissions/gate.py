@@ -97,7 +97,9 @@ class Gate(Struct):
             return await self.ask_user(question) if self.ask_user else None
 
     async def _settle(self, objections: list[Objection], question: Question) -> None:
-        reasons = "; ".join(list(dict.fromkeys(o.reason for o in objections))[:_MAX_REASONS])
+        every = list(dict.fromkeys(objection.reason for objection in objections))
+        more = [f"{len(every) - _MAX_REASONS} more such reasons"] * (len(every) > _MAX_REASONS)
+        reasons = "; ".join(every[:_MAX_REASONS] + more)
         if self.ask_user is None:
             raise ToolError(
                 f"Not allowed: this needs the user's permission ({reasons}), and there is nobody "

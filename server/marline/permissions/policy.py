@@ -87,9 +87,9 @@ class Policy(Struct, frozen=True):
             case Run(line, outside_sandbox):
                 from .command_effects import effects_of
 
-                yield from self._to_command(effects_of(line, self.roots.cwd, self.sandbox))
-                if outside_sandbox and self.sandbox:
+                if outside_sandbox and self.sandbox:  # first, since only a few reasons are shown
                     yield Objection("ask", "it would run outside the sandbox, with all your rights")
+                yield from self._to_command(effects_of(line, self.roots.cwd, self.sandbox))
             case Fetch(host):
                 yield from self._to_host(host)
             case Use():

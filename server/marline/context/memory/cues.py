@@ -60,6 +60,8 @@ BY_DEFAULT = re.compile(r"by default,? (?:use|write|answer|reply|assume|keep|run
 # Other signs that a statement is meant beyond this task, wherever they stand in it.
 GENERAL = re.compile(
     r"\b(?:"
+    r"(?:team|project|repo|hard|firm) (?:rule|convention|policy)\W*$|standing (?:preference|order|"
+    r"instruction)|general preference|permanent(?:ly)? (?:preference|from)|"
     r"in general\b|as a (?:rule|habit|matter of|default)|at all times|under no circumstances|"
     r"no exceptions|without exception|for good\W*$|now or later|once and for all|ever again|"
     r"(?:for|in|on|to|with) (?:every|each|any|all|all your) (?:task|session|chat|conversation|"
@@ -94,6 +96,19 @@ GENERAL = re.compile(
     r"use|have|include|follow|end|live)\b"
     r"|^(?:answer|reply|respond|talk|speak|write) (?:to me )?(?:only )?in \w+ (?:only|always|"
     r"please)\b"
+)
+# An order or a house rule lasts if it also says that it is for every time or every place.
+RULE = re.compile(
+    r"(?:no|don'?t|do not|avoid|only|use|keep|stick|skip|ask|explain|show|tell|give|answer|reply|"
+    r"be|include|mention|run|write|put|follow|leave|stop|we (?:only )?(?:use|write|follow|keep|"
+    r"put|do|don't)|i (?:want|like|need|use))\b|(?:\w+ ){1,3}(?:must|should|needs?|go(?:es)?)\b"
+)
+EVERY_TIME = re.compile(
+    r"(?:, |[-–—] )(?:ever|always|every (?:single )?time|each time|everywhere|period)\W*$|"
+    r"\ball the time\b|\bonly ever\b|\bwhenever (?:possible|you|it comes)|"
+    r"\b(?:any|every|all)\w* (?:\w+ ){0,2}you (?:make|write|create|add|touch|generate|give|do)\b|"
+    r"\bin (?:all|every|any) (?:the |our |my |your |new )?(?:docs|code|comments|commits?|prs?)\b|"
+    r"\b(?:always|never)\b.* in (?:this|our|my) (?:project|repo\w*|code ?base)\b"
 )
 # An order about one piece of code is a task.
 ONE_PLACE = re.compile(

@@ -42,7 +42,8 @@ def _is_directive(sentence: str) -> bool:
         # "From now on the parser should…" describes the code.
         about_code = (cues.A_SUBJECT.match(_bare(c)) and cues.ONE_PLACE.search(c) for c in clauses)
         return not any(about_code) or re.search(r"\b(you|your|me|i)\b", sentence) is not None
-    if cues.GENERAL.search(_bare(sentence)) and not cues.ONE_PLACE.search(
+    is_rule = cues.EVERY_TIME.search(sentence) and any(cues.RULE.match(_bare(c)) for c in clauses)
+    if (is_rule or cues.GENERAL.search(_bare(sentence))) and not cues.ONE_PLACE.search(
         sentence.replace(" here", "")
     ):
         return True
