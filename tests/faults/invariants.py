@@ -92,7 +92,9 @@ def reported_entries_are_stored(frames, log):
             case {"toolCallId": id, "status": "completed" | "failed" as status}:
                 if "this never ran" not in str(update):
                     assert id in results, "a reported result is not stored"
-                    assert results[id].get("is_error", False) == (status == "failed")
+                    assert results[id].get("is_error", False) == (status == "failed"), (
+                        "wrong result"
+                    )
             case {"sessionUpdate": "compaction_update", "status": "completed"}:
                 assert update["compactionId"] in compactions, "a compaction is not stored"
             case {"sessionUpdate": "subagent_update", "state": {"stopReason": _}}:
