@@ -50,14 +50,16 @@ def slowed(answer):
 
 
 def gate() -> None:
-    for file in sorted((ROOT / "tests/knowledge").glob("directives*.tsv")):
-        lines = [line for line in file.read_text().splitlines() if not line.startswith("#")]
+    tuned_on = sorted((ROOT / "tests/knowledge").glob("*.tsv"))
+    held_out = [Path(__file__).with_name("memory_held_out.tsv")]
+    for label, files in {"tuned on": tuned_on, "held out": held_out}.items():
+        lines = [line for file in files for line in file.read_text().splitlines()[1:]]
         rows = [line.replace("\\n", "\n").split("\t") for line in lines]
         wanted = {text for label, text in rows if label == "yes"}
         passed = {text for _, text in rows if has_directive(own_words(text))}
         right = len(wanted & passed)
         print(
-            f"{file.name}: {len(rows)} prompts, {len(wanted)} directives, "
+            f"{label}: {len(rows)} prompts, {len(wanted)} directives, "
             f"precision {right / len(passed):.3f}, recall {right / len(wanted):.3f}"
         )
 
