@@ -39,6 +39,7 @@ class Simulation:
         self._log = invariants.Log(home)
         self._daemon = self._session = None
         self._files_after = {}  # by the last prompt of the conversation, as far as they are known
+        self._is_half_undone = False
         self._accepted = []  # messages that the daemon has taken on
         self._typed = []  # (file, line)
         self._answered = set()  # the numbers of the model calls that the daemon must have heard
@@ -264,10 +265,13 @@ class Simulation:
         now, known = self._log.prompts(), self._files_after
         old, new = str(prompts[-1:]), str(now[-1:])
         if old != new:
-            known[old] = before
+            if not self._is_half_undone:  # a redo rightly brings back more than that
+                known[old] = before
+            self._is_half_undone = False
         if text not in ("/undo", "/redo"):
             return
         is_reported = re.search("Undid|Redid|is nothing to", said) and len(self._sent) == 1
+        self._is_half_undone |= not is_reported and old == new
         if not is_reported or re.search("Changed since|marline ended while", said):
             known.clear()
         elif old != new and new in known:
