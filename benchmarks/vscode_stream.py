@@ -1,4 +1,7 @@
-"""20,000 deltas into a transcript of 500 messages, in the real VS Code: its longest stalls."""
+"""20,000 deltas into a transcript of 500 messages, in the real VS Code: its longest stalls.
+
+With --cpu, the CPU time of the page's longest task instead, from a trace of one run.
+"""
 
 import json
 import os
@@ -17,6 +20,7 @@ from tests.vscode.browser import Js
 from tests.vscode.workbench import CodeServer
 
 MESSAGES, DELTAS, RUNS, TARGET_MS = 500, 20_000, 3, 50
+TIMELINE = "disabled-by-default-devtools.timeline"
 SECTION = (
     "## A heading\n\nSome **bold** words, `code` and a [link](cart.py), in a sentence of the usual "
     "length.\n\n- one point\n- another\n\n```python\ndef total(items):\n    # in cents\n"
@@ -31,7 +35,8 @@ WATCH = Js("""() => {
 }""")
 TAKE = Js("() => { const seen = longest; longest = 0; return seen }")
 # Playwright's own search of so large a page would be the longest stall.
-SHOWS = Js("""(body, text) => new Promise(resolve => {
+SHOWS = Js("""(body, text) => new Promise((resolve, reject) => {
+    setTimeout(reject, 90000, new Error(`${text} never showed`));
     const items = body.querySelector('.chat:not([inert]) .items');
     const timer = setInterval(() => {
         const item = items.lastElementChild.lastElementChild;
@@ -93,6 +98,12 @@ def add_probe(server):
     server.install(folder / "probe-0.0.1.vsix")
 
 
+def longest_task(events):
+    """On a page's main thread, in CPU time, to which a busy machine adds no waiting."""
+    main = {e["tid"] for e in events if e.get("args", {}).get("name") == "CrRendererMain"}
+    return max(e.get("tdur", 0) for e in events if e["tid"] in main) / 1000
+
+
 class Stalls:
     def __init__(self, code, file):
         self.body, self._page, self._file = (
@@ -109,29 +120,42 @@ class Stalls:
         time.sleep(0.5)  # what follows the end of a turn counts too
         return self._take()
 
+    def cpu_during(self, work, *given):
+        browser, trace = self._page.context().browser(), self._file.with_name("trace.json")
+        browser.startTracing(self._page, path=trace, categories=[TIMELINE])
+        self.during(work, *given)
+        browser.stopTracing()
+        return [longest_task(json.loads(trace.read_text())["traceEvents"])]
+
     def _take(self):
         gaps = [float(gap) for gap in self._file.read_text().split()]
         self._file.write_text("")
         return self.body.evaluate(TAKE), self._page.evaluate(TAKE), max(gaps, default=6)
 
 
-def measure(code, model, stalls):
+def measure(code, model, stalls, cpu):
+    during, count = (stalls.cpu_during, 1) if cpu else (stalls.during, RUNS)
+
     def turn(replies, end):
         model.replies(*replies)
         code.press("Enter")
         stalls.body.evaluate(SHOWS, end)
 
-    yield "idle for 3 s", [stalls.during(time.sleep, 3) for _ in range(RUNS)]
+    yield "idle for 3 s", [during(time.sleep, 3) for _ in range(count)]
     for number, (name, replies) in enumerate(STREAMS.items()):
         runs = []
-        for end in (f"End{number}x{run}" for run in range(RUNS)):
+        for end in (f"End{number}x{run}" for run in range(count)):
             code.page.keyboard.type("Go on.")
-            runs.append(stalls.during(turn, replies(end), end))
+            runs.append(during(turn, replies(end), end))
         yield name, runs
 
 
+def show(label, cells):
+    print(f"{label:34}" + "".join(f"{cell:>12}" for cell in cells), flush=True)
+
+
 def main():
-    model = ModelServer()
+    model, cpu = ModelServer(), "--cpu" in sys.argv
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         folder = Path(name)
         (project := folder / "project").mkdir()
@@ -158,15 +182,13 @@ def main():
             block = Js("() => { for (const t = Date.now(); Date.now() - t < 100; ); }")
             assert stalls.during(stalls.body.evaluate, block)[0] >= 99, "a stall went unseen"
             time.sleep(5)  # for VS Code's own start-up
-            print(
-                f"{'longest stall, ms: median (worst)':34}{'webview':>12}{'window':>12}{'host':>12}"
-            )
+            show("ms: median (worst)", ["task CPU"] if cpu else ["webview", "window", "host"])
             worst = 0
-            for label, runs in measure(code, model, stalls):
+            for label, runs in measure(code, model, stalls, cpu):
                 cells = [
                     f"{statistics.median(c):.0f} ({max(c):.0f})" for c in zip(*runs, strict=True)
                 ]
-                print(f"{label:34}" + "".join(f"{cell:>12}" for cell in cells), flush=True)
+                show(label, cells)
                 worst = max(worst, *map(max, runs))
     print(f"load average {os.getloadavg()[0]:.1f}")
     sys.exit(worst > TARGET_MS)

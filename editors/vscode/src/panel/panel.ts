@@ -19,7 +19,7 @@ import type { Review } from "../editor/review";
 import type { ChatState, FromWebview, Patch, ToWebview } from "../shown";
 
 const VIEW = "marline.chat";
-const BATCH_MS = 30;
+const BATCH_MS = 50;
 const WORK_MS = 8;
 
 export class Panel {
