@@ -71,6 +71,7 @@ def test_hunks_are_kept_and_rejected(code, model):
     code.expect_buffer("one\n-\n-\nTWO\n-\n-\nthree\n", original)
     code.run("View: Close Editor")
     original.waitFor(state="detached")
+    lens(code, "Reject").waitFor()
     code.run("marline: Reject the Changes of This Turn")
     code.expect_buffer("one\n-\n-\nTWO\n-\n-\nthree\n")
     code.button("Review all changes").waitFor(state="detached")

@@ -79,17 +79,17 @@ def test_a_killed_daemon_is_restarted_and_the_session_goes_on(code, model, serve
     code.send("Meanwhile.")
     code.send("Afterwards.", "Alt+Enter")
     code.chat.getByText("queued").waitFor()
+    code.set_mode("Edit")  # the daemon answers in order, so by now it has the message
     [pid] = server.daemons()
     os.kill(pid, signal.SIGKILL)
     code.see("The daemon ended by SIGKILL, and was restarted.")
     code.rest()
-    assert code.input.inputValue() == "Meanwhile.\n\nAfterwards."
+    assert code.input.inputValue() == "Afterwards."
     assert code.question.isHidden()
     code.ask("Is @kept.txt there?")
-    assert code.prompts() == ["Before.", "During.", "Is @kept.txt there?"]
+    assert code.prompts() == ["Before.", "During.", "Meanwhile.", "Is @kept.txt there?"]
     assert re.search("(?s)Before.*During.*unsaved", model.last.text)
 
-    code.set_mode("Edit")
     model.replies(read("kept.txt"), write("kept.txt", "new\n"))
     code.ask("The new daemon has the buffer.")
     code.expect_buffer("new\n")

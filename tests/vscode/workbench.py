@@ -168,14 +168,15 @@ class Window:
             self.page.keyboard.press(key)
 
     def expect_buffer(self, text, editor=None):
-        with contextlib.suppress(AssertionError):
+        try:
             until(lambda: self._lines(editor or self.editor) == text)
-        assert (shown := self._lines(editor or self.editor)) == text, shown
+        except AssertionError:
+            raise AssertionError(f"{self._lines(editor or self.editor)!r} != {text!r}") from None
 
     def _lines(self, editor):
         lines = editor.locator("div:not(.view-zones) > .view-lines > .view-line").evaluateAll(
-            Js("""lines => lines.sort((a, b) => a.offsetTop - b.offsetTop).map(line =>
-                line.textContent)""")
+            Js("""lines => lines.sort((a, b) => parseInt(a.style.top) - parseInt(b.style.top))
+                .map(line => line.textContent)""")
         )
         return "\n".join(lines).replace("\xa0", " ")
 

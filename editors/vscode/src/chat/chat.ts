@@ -79,10 +79,12 @@ export class Chat {
 
   /** Its daemon is gone: with `how`, by no wish of ours. */
   async recover(how?: string): Promise<void> {
-    this.turns.giveBack();
+    const settle = this.turns.interrupt();
     this.questions.drop();
     const wasBusy = this.turns.isBusy;
-    if (!this.opening || !(await this.reopen()) || !(how ?? wasBusy)) return;
+    const isOpen = this.opening && (await this.reopen());
+    settle();
+    if (!isOpen || !(how ?? wasBusy)) return;
     const said = how ? `The daemon ended ${how}, and was restarted.` : "The daemon was restarted.";
     this.note("warning", said, wasBusy && this.transcript.prompts.length ? ["goOn"] : []);
   }

@@ -67,6 +67,21 @@ export class Turns {
     this.waiting = this.waiting.filter((waiting) => waiting !== first);
   }
 
+  /** The daemon is gone. Call the result after the reload, which shows what it had stored. */
+  interrupt(): () => void {
+    const { transcript } = this.chat;
+    const earlier = new Set(transcript.prompts.map((prompt) => prompt.turnId));
+    const joining = this.waiting.filter((waiting) => waiting.joins);
+    this.giveBack((waiting) => !waiting.joins);
+    this.waiting = [];
+    return () => {
+      const stored = transcript.prompts.filter(({ turnId }) => turnId && !earlier.has(turnId));
+      for (const { message } of joining) {
+        if (!stored.some(({ text }) => text === message.text)) this.chat.putInInput(message);
+      }
+    };
+  }
+
   giveBack(fits: (waiting: Waiting) => boolean = () => true): void {
     for (const { message } of this.waiting.filter(fits)) this.chat.putInInput(message);
     this.waiting = this.waiting.filter((waiting) => !fits(waiting));
