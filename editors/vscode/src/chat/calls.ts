@@ -70,9 +70,9 @@ export class ToolCall {
     if (typeof text === "string") {
       return { text: whole ? text : tail(text), language: extname(path).slice(1) };
     }
-    if ((kind ?? "other") !== "other" || !Object.keys(given).length) return undefined;
-    const json = JSON.stringify(given, null, 2);
-    return { text: whole ? json : tail(json), language: "json" };
+    // A question holds the arguments already.
+    if (whole || (kind ?? "other") !== "other" || !Object.keys(given).length) return undefined;
+    return { text: tail(JSON.stringify(given, null, 2)), language: "json" };
   }
 
   /** The daemon's snapshots thin out as the arguments grow, and the deltas do not. */

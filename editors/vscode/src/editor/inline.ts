@@ -32,6 +32,7 @@ export class InlineEdits {
     const instruction = await window.showInputBox({
       title: `Edit the ${editor.selection.isEmpty ? "line" : "selection"} in ${basename(document.uri.path)}`,
       placeHolder: "What should change?",
+      ignoreFocusOut: true,
     });
     if (!instruction?.trim()) return;
     const chat = this.chats.add();
@@ -42,6 +43,7 @@ export class InlineEdits {
       if (chat.option("mode").current !== "auto") await chat.setOption("mode", "edit");
     } catch (error) {
       await this.chats.close(chat);
+      this.chats.active.putInInput({ text: instruction, attachments: [] });
       throw error;
     }
     const { selection } = editor;

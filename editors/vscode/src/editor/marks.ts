@@ -87,9 +87,10 @@ function removal(document: TextDocument, change: Change): DecorationOptions {
   const more = lines.length > 1 ? ` … ${lines.length} lines` : "";
   const diff = [...marked("-", change.oldText), ...marked("+", change.newText)];
   const shown = diff.length > HOVER_LINES ? [...diff.slice(0, HOVER_LINES), "…"] : diff;
+  const text = shown.join("\n").replaceAll("\r", "␍"); // it would start a line, and could end the block
   return {
     range: firstLine(document, change),
-    hoverMessage: new MarkdownString().appendCodeblock(shown.join("\n"), "diff"),
+    hoverMessage: new MarkdownString().appendCodeblock(text, "diff"),
     renderOptions: { after: { contentText: first + more } },
   };
 }

@@ -31,7 +31,7 @@ export function button(style: string, act: () => void, ...children: Child[]): HT
   const element = h("button", { class: style, type: "button" }, ...children);
   element.addEventListener("click", (event) => {
     event.preventDefault(); // in a summary, it would fold too
-    act();
+    if (event.detail < 2) act(); // a double click's second could allow a question that is new
   });
   return element;
 }
