@@ -57,7 +57,7 @@ def passes(project, task):
             sys.exit(f"This benchmark needs the sandbox: {why}.")
         with sandbox.confined(test) as command, contextlib.suppress(subprocess.TimeoutExpired):
             done = subprocess.run(
-                command, cwd=project, stdin=subprocess.DEVNULL, capture_output=True, timeout=30
+                command.argv, cwd=project, stdin=subprocess.DEVNULL, capture_output=True, timeout=30
             )
             return done.stdout.endswith(b"passed\n")
     return False
@@ -136,7 +136,8 @@ def served(model, options):
     file, window = require_weights(name), options.get("context_window", _EMBEDDED_WINDOW)
     body = (_SMOLLM3_BODY if serve.is_smollm3(file) else {}) | options.get("extra_body", {})
     command = [sys.executable, "-m", serve.__name__, file, str(window)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True) as server:
         report = json.loads(server.stdout.readline())
         yield (
             {"wire": "chat", "base_url": report["url"] + "/v1", "api_key": report["key"]},

@@ -31,8 +31,10 @@ Answers
 - End with what you changed, how you checked it, and what is left. Claim only what you saw."""
 
 COMPACT_SYSTEM = """\
-You are marline, a coding agent. Use the tools to do what the user asks, one call at a time. \
-Read a file before you edit it. When the work is done, answer briefly."""
+You are marline, a coding agent. Work by tool calls, one at a time: code in an answer changes \
+nothing. You know neither the files nor their text, so your first call is read_file, or grep if \
+the user names no file. If a call fails, make another. When the work is done, answer in one \
+sentence."""
 
 PLANNING = (
     "Plan mode: you may read and search, but change nothing. When you know how to do the task, "
@@ -58,6 +60,8 @@ class Environment:
 
     def text(self, compact: bool) -> str:
         lines = [f"Working folder: {self._roots.cwd} (paths may be relative to it)"]
+        if compact:  # a small model would spell the folder out in every call
+            lines = ["Paths are relative to the project's folder."]
         if others := self._roots.folders[1:]:
             lines.append(f"Other workspace folders: {', '.join(map(str, others))}")
         if not compact:

@@ -24,6 +24,7 @@ class Invocation(Struct, frozen=True):
     # How many characters from the start of a text fit in a result, beside a short footer. The
     # bridge cuts the middle out of a longer one.
     room_for: Callable[[str], int]
+    is_for_small_model: bool = False
 
 
 class Output(Struct, frozen=True):

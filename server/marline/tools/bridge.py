@@ -160,7 +160,10 @@ class ToolBridge(Struct):
             await self.gate.authorize(needs, question, preview, self.read_only)
         await self.emit(ToolCallRunning(call.id))
         await anyio.lowlevel.checkpoint_if_cancelled()
-        return await tool.run(arguments, Invocation(call.id, self._emit_masked, self._room_for))
+        invocation = Invocation(
+            call.id, self._emit_masked, self._room_for, self.context.prefix.compact
+        )
+        return await tool.run(arguments, invocation)
 
     def _room_for(self, text: str) -> int:
         return self._fitting(len(text), lambda chars: text[:chars], _FOOTER_CHARS)

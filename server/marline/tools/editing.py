@@ -145,7 +145,7 @@ class EditFile(_Editing[EditArguments]):
         "and without line numbers. It must occur once, unless replace_all is set: include just "
         "enough lines for that."
     )
-    brief = "Replace old_text with new_text in a file."
+    brief = "Replace old_text with new_text in a file that you have read."
     arguments = EditArguments
 
     def headline(self, given: dict[str, Any]) -> Headline:
@@ -190,6 +190,7 @@ class EditFile(_Editing[EditArguments]):
             )
         except ToolError as error:
             stale = " The file has changed since you read it." * is_stale
-            raise ToolError(f"Nothing was changed.{stale} {error}") from None
+            unread = "\nCall read_file on it, then edit it." * (self.seen.base(path) is None)
+            raise ToolError(f"Nothing was changed.{stale} {error}{unread}") from None
         where = f"at line {line}" if count == 1 else f"in {count} places"
         return text, f"Edited {self.roots.short(path)} {where}."

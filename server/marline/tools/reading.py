@@ -1,6 +1,7 @@
 """`read_file`."""
 
 import itertools
+from functools import partial
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -54,12 +55,13 @@ class ReadFile(PathTool[ReadArguments]):
         wanted = lines[first - 1 : first - 1 + arguments.limit]
         # A line that is asked for alone may take all the room.
         width = invocation.room_for(wanted[0]) if len(wanted) == 1 else _LINE_CHARS
-        rows = [_row(number, line, width) for number, line in enumerate(wanted, first)]
+        row = partial(_row, is_numbered=not invocation.is_for_small_model)
+        rows = [row(number, line, width) for number, line in enumerate(wanted, first)]
         whole = "\n".join(rows)
         shown = rows[: (whole + "\n").count("\n", 0, invocation.room_for(whole) + 1)]
         if wanted and not shown:
             width = min(width, invocation.room_for(wanted[0]))
-            shown = [_row(first, wanted[0], width)]
+            shown = [row(first, wanted[0], width)]
         last = first + len(shown) - 1
         uncut = len(
             list(itertools.takewhile(lambda line: len(line) <= width, wanted[: len(shown)]))
@@ -83,6 +85,7 @@ class ConfirmReads(Hook):
         self._seen.mark_sent(self._history.shows_whole)
 
 
-def _row(number: int, line: str, width: int) -> str:
+def _row(number: int, line: str, width: int, is_numbered: bool) -> str:
+    """A small model would copy the number into its edit."""
     cut = f"… [cut; grep shows any part of its {len(line):,} characters]" * (len(line) > width)
-    return f"{number}\t{line[:width]}{cut}"
+    return f"{number}\t" * is_numbered + line[:width] + cut

@@ -11,6 +11,7 @@ from marline.domain.errors import ToolError
 from .roots import Roots
 
 _MAX_WALKED = 20_000
+_MAX_LISTED = 20
 
 
 def not_found(path: Path, roots: Roots) -> ToolError:
@@ -21,7 +22,18 @@ def not_found(path: Path, roots: Roots) -> ToolError:
             message += f" (spelled {roots.short(near[0])!a} in JSON escapes)".replace(
                 "\\x", "\\u00"
             )
+    elif root := roots.root_of(path):
+        message += _what_there_is(root, roots)
     return ToolError(message)
+
+
+def _what_there_is(root: Path, roots: Roots) -> str:
+    from .walk import walk_files
+
+    files = [Path(file) for file in itertools.islice(walk_files(root), _MAX_LISTED + 1)]
+    if len(files) > _MAX_LISTED:
+        return " Find the right file with grep."
+    return f" Read one of the files that do: {', '.join(map(roots.short, files))}" if files else ""
 
 
 def _near(path: Path, roots: Roots) -> list[Path]:
