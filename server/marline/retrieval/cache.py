@@ -49,7 +49,7 @@ def opened(file: Path, schema: str) -> Iterator[sqlite3.Connection]:
     paths.create_private(file)
     identity = file_identity(file)
     try:
-        with contextlib.closing(sqlite3.connect(file, _BUSY_SECONDS)) as connection:
+        with contextlib.closing(sqlite3.connect(file, timeout=_BUSY_SECONDS)) as connection:
             connection.execute("PRAGMA synchronous = NORMAL")
             if not connection.execute("PRAGMA user_version").fetchone()[0]:
                 _create(connection, schema)
