@@ -125,7 +125,7 @@ def test_daemons_share_it_and_it_says_when_it_is_behind(spawn, search, files, ho
     files({"a.py": "zebra"})
     search(first := spawn(), "zebra")
     [index] = home.glob("index/*/words.db")
-    with closing(sqlite3.connect(index, 60)) as other_builder:
+    with closing(sqlite3.connect(index, timeout=60)) as other_builder:
         other_builder.execute("BEGIN IMMEDIATE")
         files({"b.py": "zebra"})
         result = search.once(second := spawn(), "zebra")
@@ -139,7 +139,7 @@ def test_a_damaged_index_is_rebuilt(spawn, search, files, home, damage):
     files({"a.py": "zebra", **MANY})
     search(daemon := spawn(), "zebra")
     [index] = home.glob("index/*/words.db")
-    with closing(sqlite3.connect(index, 60)) as connection:
+    with closing(sqlite3.connect(index, timeout=60)) as connection:
         if damage == "table":
             connection.execute("DELETE FROM words_data")
             connection.commit()
@@ -165,7 +165,7 @@ def test_it_is_built_ahead_after_the_first_reply_and_then_its_builder_ends(
 ):
     def stored():
         for index in home.glob("index/*/words.db"):
-            with closing(sqlite3.connect(index, 60)) as connection:
+            with closing(sqlite3.connect(index, timeout=60)) as connection:
                 is_made = connection.execute("PRAGMA user_version").fetchone()[0]
                 return is_made and connection.execute("SELECT count(*) FROM files").fetchone()[0]
 

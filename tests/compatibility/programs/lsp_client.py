@@ -23,6 +23,11 @@ def ask(method, **params):
     while "method" in (frame := receive()):
         if frame["method"] == "workspace/applyEdit":
             edits.append(frame["params"]["edit"])
+            changed = {
+                "textDocument": {"uri": file.as_uri(), "version": 2},
+                "contentChanges": [{"text": "flow\n"}],
+            }
+            send(method="textDocument/didChange", params=changed)
             send(id=frame["id"], result={"applied": True})
         elif "id" in frame:
             send(id=frame["id"], result=None)
