@@ -2,10 +2,11 @@
 
 import re
 import tempfile
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from marline.config.settings import HookCommand, Settings, ToolHookCommand
 from marline.domain.editor import Command
@@ -26,8 +27,7 @@ class _Answer(NamedTuple):
     text: str = ""
 
 
-@dataclass
-class Runner:
+class Runner(Struct):
     session_id: str
     cwd: Path
     settings: Settings
@@ -69,10 +69,9 @@ def command_hooks(runner: Runner) -> list[Hook]:
     ]
 
 
-@dataclass
 class _CommandHook(Hook):
-    runner: Runner
-    command: HookCommand
+    def __init__(self, runner: Runner, command: HookCommand) -> None:
+        self.runner, self.command = runner, command
 
     def covers(self, call: ToolCall) -> bool:
         assert isinstance(self.command, ToolHookCommand)

@@ -18,7 +18,6 @@ from marline.domain.errors import (
 )
 from marline.domain.text import from_json, masked, to_json
 
-from .classify import classify_error
 from .connections import holding_connections
 from .endpoint import Endpoint
 from .keys import hold_key, key_from
@@ -67,6 +66,9 @@ class Transport:
                             yield response
                             return
                         text = await _start_of_body(response)
+                    if body is None and response.status_code == 404:  # a look-up, often at start
+                        absent = f"{self.endpoint.shown_url} has no {path}; check the base URL."
+                        raise CompletionError(ErrorKind.MODEL_NOT_FOUND, absent)
                     error = self.failure(response.status_code, response.headers, text)
                     expired = may_renew and error.kind is ErrorKind.AUTH
                     if not (expired and await self._sign_in(refused=self._key)):
@@ -87,6 +89,8 @@ class Transport:
 
     def failure(self, status: int, headers: Mapping[str, str], body: str) -> CompletionError:
         """A classified error, worded for the user and free of the key."""
+        from .classify import classify_error  # its patterns take 10 ms to compile
+
         secrets = (word for _, value in self.endpoint.headers for word in value.split())
         error = classify_error(status, headers, masked(body, [self._key or "", *secrets]))
         if status == 413 and error.kind is ErrorKind.BAD_REQUEST:
