@@ -4,6 +4,7 @@ import itertools
 from functools import partial
 from typing import Annotated, Any
 
+import anyio.to_thread
 from msgspec import Meta
 
 from marline.context.history import History
@@ -12,13 +13,14 @@ from marline.domain.hooks import Hook
 from marline.domain.messages import Headline, Reply
 from marline.domain.permissions import Need, Read
 from marline.domain.tools import Invocation, Output, given_text
-from marline.workspace.lines import lines_of
+from marline.workspace.lines import line_window
 from marline.workspace.seen import Seen
 
 from .built_in import Arguments
 from .paths import PathTool
 
 _LINES = 2000
+_QUICK_CHARS = 2**18
 _LINE_CHARS = 2000
 
 
@@ -47,12 +49,12 @@ class ReadFile(PathTool[ReadArguments]):
     async def run(self, arguments: ReadArguments, invocation: Invocation) -> Output:
         path = self.target(arguments.path)
         document = await self.files.read(path)
-        # A part of a private key cannot be told by its look, so the whole is masked first.
-        text = self.secrets.mask(document.text) if "PRIVATE KEY" in document.text else document.text
-        lines, first = lines_of(text), max(arguments.offset, 1)
-        if first > max(len(lines), 1):
-            raise ToolError(f"The file has only {len(lines)} lines.")
-        wanted = lines[first - 1 : first - 1 + arguments.limit]
+        first = max(arguments.offset, 1)
+        cut = partial(self._window, document.text, first - 1, arguments.limit)
+        is_short = len(document.text) < _QUICK_CHARS
+        wanted, total = cut() if is_short else await anyio.to_thread.run_sync(cut)
+        if first > max(total, 1):
+            raise ToolError(f"The file has only {total} lines.")
         # A line that is asked for alone may take all the room.
         width = invocation.room_for(wanted[0]) if len(wanted) == 1 else _LINE_CHARS
         row = partial(_row, is_numbered=not invocation.is_for_small_model)
@@ -66,12 +68,16 @@ class ReadFile(PathTool[ReadArguments]):
         uncut = len(
             list(itertools.takewhile(lambda line: len(line) <= width, wanted[: len(shown)]))
         )
-        self.seen.add_lines(
-            invocation.call_id, path, document, first, first + uncut - 1, len(lines)
-        )
-        if last < len(lines):
-            shown.append(f"[Lines {first}-{last} of {len(lines)}. Go on with offset={last + 1}.]")
+        self.seen.add_lines(invocation.call_id, path, document, first, first + uncut - 1, total)
+        if last < total:
+            shown.append(f"[Lines {first}-{last} of {total}. Go on with offset={last + 1}.]")
         return Output("\n".join(shown) or "(empty file)")
+
+    def _window(self, text: str, skipped: int, count: int) -> tuple[list[str], int]:
+        # A part of a private key cannot be told by its look, so the whole is masked first.
+        return line_window(
+            self.secrets.mask(text) if "PRIVATE KEY" in text else text, skipped, count
+        )
 
 
 class ConfirmReads(Hook):

@@ -96,12 +96,11 @@ class Files:
 
     async def saved(self, path: Path) -> Document | None:
         if disk.is_small(path):  # reading it takes less than handing it to a thread
-            data = disk.read_bytes(path, self.max_bytes)
-        else:
-            data = await anyio.to_thread.run_sync(
-                disk.read_bytes, path, self.max_bytes, abandon_on_cancel=True
-            )
-        if data is None:
+            return self._load(path)
+        return await anyio.to_thread.run_sync(self._load, path, abandon_on_cancel=True)
+
+    def _load(self, path: Path) -> Document | None:
+        if (data := disk.read_bytes(path, self.max_bytes)) is None:
             return None
         if not (decoded := decode(data)):
             raise NotText(f"{self.roots.short(path)} is a binary file of {len(data):,} bytes.")

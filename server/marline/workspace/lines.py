@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from .diffs import splices
 
+_BLOCK_CHARS = 2**18
+
 
 def split_ends(text: str) -> tuple[str, list[str]]:
     """The text with LF ends, and the ends that it had. A bare CR ends lines only if no LF does."""
@@ -23,6 +25,20 @@ def to_lf(text: str) -> str:
 def lines_of(text: str) -> list[str]:
     """Unlike `splitlines`, this takes no form feed or U+2028 for a line end."""
     return to_lf(text).removesuffix("\n").split("\n") if text else []
+
+
+def line_window(text: str, skipped: int, count: int) -> tuple[list[str], int]:
+    """Some of `lines_of`, and how many there are. Splitting a huge text whole would stall."""
+    wanted: list[str] = []
+    text, total, start = to_lf(text), 0, 0
+    while start < len(text):
+        end = text.find("\n", start + _BLOCK_CHARS) + 1 or len(text)
+        lines = text.count("\n", start, end - 1) + 1
+        if total + lines > skipped and len(wanted) < count:
+            block = text[start:end].removesuffix("\n").split("\n")
+            wanted += block[max(skipped - total, 0) :][: count - len(wanted)]
+        total, start = total + lines, end
+    return wanted, total
 
 
 def join_ends(flat: str, ends: list[str]) -> str:

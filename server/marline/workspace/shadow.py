@@ -104,13 +104,10 @@ class Shadow:
                 "update-index", "--force-remove", "-z", "--stdin", given=_joined(dropped)
             )
         if held:
-            with (self._home / "added").open("a") as added:
-                added.write(f"{sum(status.st_size for status in held.values())}\n")
-            # Git keeps no such modes, and a key must not come back readable by all.
-            with (self._home / "private").open("ab") as private:
-                private.write(_joined(n for n, status in held.items() if not status.st_mode & 0o4))
-            flags = "--add", "--remove", "--replace", "-z", "--stdin"
-            await self._git("update-index", *flags, given=_joined(held))
+            names = await anyio.to_thread.run_sync(self._note, held)
+            await self._git(
+                "update-index", "--add", "--remove", "--replace", "-z", "--stdin", given=names
+            )
         if dropped or held:
             _link(self._index, shared := self._index.with_suffix(".shared"))
             shared.replace(self._home / "index")
@@ -126,6 +123,15 @@ class Shadow:
             name: None if data is None else FileState(data, mode & ~(0o077 * (name in private)))
             for (name, (mode, _)), data in zip(entries.items(), contents, strict=True)
         }
+
+    def _note(self, held: dict[str, os.stat_result]) -> bytes:
+        """Gives their names. A first snapshot has every file, so this runs in a thread."""
+        with (self._home / "added").open("a") as added:
+            added.write(f"{sum(status.st_size for status in held.values())}\n")
+        # Git keeps no such modes, and a key must not come back readable by all.
+        with (self._home / "private").open("ab") as private:
+            private.write(_joined(n for n, status in held.items() if not status.st_mode & 0o4))
+        return _joined(held)
 
     def _create(self) -> None:
         paths.create_private(self._home / "added")

@@ -1,0 +1,13 @@
+from unittest import mock
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from marline.workspace import lines
+
+
+@given(st.text("ab\r\n", max_size=40), st.integers(0, 12), st.integers(1, 12), st.integers(0, 6))
+def test_a_window_is_a_slice_of_all_lines(text, skipped, count, block):
+    every = lines.lines_of(text)
+    with mock.patch.object(lines, "_BLOCK_CHARS", block):
+        assert lines.line_window(text, skipped, count) == (every[skipped:][:count], len(every))
