@@ -15,7 +15,7 @@ class Ownership:
         create_private(self._file)
         self._lock = sqlite3.connect(self._file, timeout=0, isolation_level=None)
         try:
-            self._lock.execute("PRAGMA journal_mode = OFF")
+            self._lock.execute("PRAGMA journal_mode = OFF").fetchall()
             self._lock.execute("BEGIN EXCLUSIVE")
         except sqlite3.OperationalError as error:
             self._lock.close()
