@@ -61,11 +61,13 @@ def changed_files(
 def _diff(name: str, before: FileState | None, after: FileState | None) -> str:
     import difflib
 
-    if any(s and (len(s.data) > _DIFFED_BYTES or text_of(s) is None) for s in (before, after)):
+    if any(state and len(state.data) > _DIFFED_BYTES for state in (before, after)):
         return ""
-    old, new = (split_lines(text_of(state) or "") for state in (before, after))
+    old, new = (text_of(state) if state else "" for state in (before, after))
+    if old is None or new is None:
+        return ""
     names = f"a/{name}" if before else "/dev/null", f"b/{name}" if after else "/dev/null"
-    lines = difflib.unified_diff(old, new, *names)
+    lines = difflib.unified_diff(split_lines(old), split_lines(new), *names)
     return "".join(
         line if line[-1] == "\n" else f"{line}\n\\ No newline at end of file\n" for line in lines
     )

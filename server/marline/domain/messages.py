@@ -40,6 +40,16 @@ class Image(Stored, frozen=True, tag="image"):
     data: str  # base64
 
 
+def valid_image(media_type: str, data: str) -> Image | None:
+    """A broken image would be refused in every later request, so it never enters the history."""
+    data = "".join(data.split())
+    try:
+        valid = media_type.startswith("image/") and base64.b64decode(data, validate=True)
+    except ValueError:
+        return None
+    return Image(media_type, data) if valid else None
+
+
 class Resource(Stored, frozen=True, tag="resource"):
     """Something that the user attached: with its text, or only as a link."""
 

@@ -196,12 +196,10 @@ class Checkpoints:
             if state and not database.query("SELECT 1 FROM blobs WHERE hash = ?", key):
                 database.query("INSERT INTO blobs VALUES (?, ?)", key, zlib.compress(state.data, 1))
             states += key, state and state.mode
-        database.query(
+        return database.insert(
             "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
             *(*change[:3], os.fsencode(change.path), os.fsencode(change.detail), *states),
         )
-        number: int = database.query("SELECT last_insert_rowid()")[0][0]
-        return number
 
     def _read(self, sql: str, *values: object) -> list[Any]:
         with self._lock:

@@ -1,11 +1,9 @@
 """Between ACP's content blocks and the parts of a user's message."""
 
-import base64
-import binascii
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from marline.domain.messages import Image, Resource, Text, UserMessage, UserPart
+from marline.domain.messages import Image, Resource, Text, UserMessage, UserPart, valid_image
 from marline_protocol.acp import content
 from marline_protocol.errors import Code, RpcError
 
@@ -56,12 +54,6 @@ def _locate(uri: str) -> tuple[Path | None, str]:
 
 
 def _image(media_type: str, data: str) -> Image:
-    """A broken image would be refused in every later request, so it never enters the history."""
-    data = "".join(data.split())
-    try:
-        valid = media_type.startswith("image/") and base64.b64decode(data, validate=True)
-    except (binascii.Error, ValueError):
-        valid = False
-    if not valid:
+    if not (image := valid_image(media_type, data)):
         raise RpcError(Code.INVALID_PARAMS, "An image needs an image/… mimeType and base64 data.")
-    return Image(media_type, data)
+    return image

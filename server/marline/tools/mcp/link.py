@@ -1,7 +1,5 @@
 """One connection to an MCP server, through the official SDK."""
 
-import base64
-import binascii
 import contextlib
 import logging
 import os
@@ -21,7 +19,7 @@ from marline import __version__
 from marline.config.settings import McpServer
 from marline.domain.background import task_group
 from marline.domain.errors import ToolError
-from marline.domain.messages import Image
+from marline.domain.messages import Image, valid_image
 from marline.domain.signal import Signal
 from marline.domain.text import Json, from_json, to_json, well_formed
 from marline.domain.tools import Output
@@ -185,19 +183,12 @@ def _read(blocks: Iterable[types.ContentBlock]) -> tuple[list[str], list[Image]]
             case (
                 types.ImageContent(mime_type=kind, data=data)
                 | types.BlobResourceContents(mime_type=kind, blob=data)
-            ) if kind and kind.startswith("image/") and _is_base64(data := "".join(data.split())):
-                images.append(Image(kind, data))
+            ) if kind and (image := valid_image(kind, data)):
+                images.append(image)
                 texts.append(f"[Image {len(images)}]")
             case other:
                 texts.append(f"[Left out: data of the type {getattr(other, 'mime_type', None)}]")
     return texts, images
-
-
-def _is_base64(data: str) -> bool:
-    try:
-        return bool(base64.b64decode(data, validate=True))
-    except (binascii.Error, ValueError):
-        return False
 
 
 def _repeats(texts: list[str], structured: object) -> bool:
