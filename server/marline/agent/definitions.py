@@ -8,6 +8,7 @@ from msgspec import Struct
 from marline.config.paths import PROJECT_FOLDER
 from marline.context.sources import Page, Sources
 from marline.domain.errors import ConfigError
+from marline.domain.profile import Profile
 from marline.domain.text import one_line
 
 # Definitions written for Claude Code name the tools in its way.
@@ -89,6 +90,7 @@ class AgentIndex(Struct):
     name: str = "agents"
     budget: int = 1000
 
-    def text(self, compact: bool) -> str:
+    def text(self, profile: Profile) -> str:
         lines = (f"- {d.name}: {d.description}" for d in self.definitions.values())
-        return "" if compact else "\n".join(["Agents for the task tool:", *lines])
+        has_task_tool = profile.tool_set == "full"
+        return "\n".join(["Agents for the task tool:", *lines]) if has_task_tool else ""

@@ -1,6 +1,7 @@
 """The two halves of a round: getting the model's next reply, and running its calls."""
 
 import time
+from functools import partial
 
 import anyio
 
@@ -13,15 +14,19 @@ from marline.domain.events import (
     ResponseReceived,
     ToolCallFinished,
     ToolCallInput,
+    ToolCallStarted,
     UsageChanged,
 )
-from marline.domain.messages import Reply, ToolCall, ToolResult, UserMessage, plain_text
+from marline.domain.messages import Reply, ToolCall, ToolResult, UserMessage, new_id, plain_text
+from marline.domain.text import Json, to_json
 from marline.domain.usage import Usage
 
 from .agent import Agent
 from .breaker import RepeatBreaker
 from .caller import Completion
 from .reply import ReplyBuilder
+
+OWN_REPLY = "marline"  # in place of a model's id, in a reply that marline wrote itself
 
 _MAX_HEALINGS = 8
 _EMPTY_TOKENS = 8  # more than this was spent on reasoning that is not shown
@@ -59,14 +64,8 @@ async def next_reply(agent: Agent) -> Completion:
 
 async def run_calls(agent: Agent, calls: list[ToolCall], breaker: RepeatBreaker) -> bool:
     """Run a reply's calls and log their results. False if the model keeps repeating itself."""
-
-    async def finish(result: ToolResult) -> None:
-        agent.history.add(result)
-        with anyio.CancelScope(shield=True):
-            await agent.emit(finished(result))
-
-    most = 0
-    for call, result in zip(calls, await agent.bridge.run(calls, finish), strict=True):
+    most, results = 0, await agent.bridge.run(calls, partial(_finish, agent))
+    for call, result in zip(calls, results, strict=True):
         most = max(most, count := breaker.repeats(call, result))
         if count >= agent.limits.repeat_warning:
             warning = (
@@ -76,6 +75,20 @@ async def run_calls(agent: Agent, calls: list[ToolCall], breaker: RepeatBreaker)
             )
             agent.history.add(Remark(result.id, warning))
     return most < agent.limits.repeat_stop
+
+
+async def run_own_calls(agent: Agent, *wanted: tuple[str, Json]) -> list[ToolResult]:
+    """Make calls, each a name and its arguments, as if the model had: logged, shown and guarded.
+
+    The newest message in the history must be the user's or a result, as before any reply.
+    """
+    calls = [ToolCall(new_id(), name, to_json(given).decode()) for name, given in wanted]
+    agent.history.add(Reply(tuple(calls), OWN_REPLY))
+    for call, (name, given) in zip(calls, wanted, strict=True):
+        headline = agent.bridge.headline(name, given)
+        await agent.emit(ToolCallStarted(call.id, name, headline))
+        await agent.emit(ToolCallInput(call.id, headline, given, True))
+    return await agent.bridge.run(calls, partial(_finish, agent))
 
 
 def close_open_calls(history: History) -> list[ToolResult]:
@@ -100,6 +113,12 @@ def finished(result: ToolResult) -> ToolCallFinished:
 
 def is_empty(reply: Reply) -> bool:
     return not reply.calls and not reply.text.strip()
+
+
+async def _finish(agent: Agent, result: ToolResult) -> None:
+    agent.history.add(result)
+    with anyio.CancelScope(shield=True):
+        await agent.emit(finished(result))
 
 
 async def _send_what_fits(agent: Agent) -> Completion:

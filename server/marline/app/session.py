@@ -27,6 +27,7 @@ from marline.domain.events import (
 from marline.domain.hook_chain import HookChain
 from marline.domain.messages import UserMessage, UserPart, new_id
 from marline.domain.permissions import Mode
+from marline.domain.profile import Profile
 from marline.domain.secrets import Secrets
 from marline.domain.text import one_line
 from marline.permissions.gate import Gate
@@ -81,7 +82,7 @@ class Session:
         self._log = log
         self._history = restored.history
         self._seen = Seen()
-        self._zone_texts: dict[bool, Any] = {}
+        self._zone_texts: dict[Profile, Any] = {}
         self._title = app.store.info(self.id).title
         self._turns: set[anyio.CancelScope] = set()
         self._one_turn = anyio.Lock(fast_acquire=True)

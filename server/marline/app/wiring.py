@@ -27,18 +27,19 @@ from marline.domain.hook_chain import HookChain
 from marline.domain.hooks import Hook
 from marline.domain.messages import new_id
 from marline.domain.permissions import Mode
+from marline.domain.profile import Profile
 from marline.domain.secrets import Secrets
 from marline.domain.tools import Tool
 from marline.providers.model import Model
 from marline.providers.registry import Models
 from marline.tools.bridge import ToolBridge
-from marline.tools.jobs import UseJob
 from marline.tools.mcp.finder import FindTools
 from marline.tools.mcp.tool import McpTool
 from marline.tools.reading import ConfirmReads
 from marline.tools.recall import Recall
 from marline.workspace.seen import Seen
 
+from .toolset import offered_tools, tools_of_child
 from .workbench import Workbench
 
 Tools = dict[str, Tool[Any]]
@@ -96,7 +97,7 @@ class Wiring(Struct):
     fallbacks: Sequence[str | CanChat] = ()
     extensions: Extensions = field(default_factory=Extensions)
     warn: Callable[[str], None] = lambda _: None
-    zone_texts: dict[bool, Any] = field(default_factory=dict)  # that the main agent has been sent
+    zone_texts: dict[Profile, Any] = field(default_factory=dict)  # as sent to the main agent
 
     def agent(self, history: History, seen: Seen, model: Model, role: Role | None = None) -> Agent:
         history.mask = self.secrets.mask
@@ -171,12 +172,10 @@ class Wiring(Struct):
     def _child(
         self, kind: Definition, parent: History, model: Model, role: Role, parent_tools: set[str]
     ) -> Agent:
-        names = frozenset(parent_tools if kind.tools is None else parent_tools & kind.tools)
-        names |= {UseJob.name} if "shell" in names else set()
         role = Role(
             depth=role.depth + 1,
             instructions=f"{SUBAGENT_NOTE}\n\n{kind.instructions}".strip(),
-            tools=names - kind.without,
+            tools=tools_of_child(kind, parent_tools),
             read_only=role.read_only or kind.read_only,
         )
         if kind.model and kind.model != model.id:
@@ -186,11 +185,10 @@ class Wiring(Struct):
     def _zones(self, tools: Tools, role: Role) -> Zones:
         host = self.extensions.host_prompt
 
-        def static(compact: bool) -> Static:
-            own = prompts.COMPACT_SYSTEM if compact else prompts.SYSTEM
+        def static(profile: Profile) -> Static:
+            own = prompts.system_prompt(profile)
             parts = ["" if host and host.mode == "override" else own, host.text if host else ""]
-            fixed = (tool for tool in tools.values() if not isinstance(tool, McpTool))
-            specs = [spec for tool in fixed if (spec := tool.spec(compact))]
+            specs = offered_tools(tools.values(), profile)
             return Static("\n\n".join(filter(None, [*parts, role.instructions])), specs)
 
         conditional: list[Conditional] = []

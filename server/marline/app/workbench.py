@@ -19,17 +19,13 @@ from marline.domain.tools import Tool
 from marline.permissions.gate import Gate
 from marline.providers.endpoint import key_variables
 from marline.tools.diagnostics import ShowDiagnostics
-from marline.tools.editing import EditFile, WriteFile
 from marline.tools.jobs import UseJob, news_of
 from marline.tools.mcp.offer import Offer
 from marline.tools.mcp.server import Server
 from marline.tools.mcp.tool import tools_of
-from marline.tools.moving import DeleteFile, MoveFile
 from marline.tools.news import outside_changes
 from marline.tools.paths import Reach
 from marline.tools.planning import SubmitPlan, UpdatePlan
-from marline.tools.reading import ReadFile
-from marline.tools.searching import Glob, Grep
 from marline.tools.shell import Shell
 from marline.tools.web.tool import WebFetch
 from marline.workspace.files import Files
@@ -37,6 +33,8 @@ from marline.workspace.jobs import Jobs
 from marline.workspace.processes import run_locally
 from marline.workspace.seen import Seen
 from marline.workspace.tracking import Tracker
+
+from .toolset import file_tools
 
 
 class Workbench(Struct):
@@ -53,8 +51,7 @@ class Workbench(Struct):
         self, history: History, seen: Seen, settings: Settings, secrets: Secrets
     ) -> list[Tool[Any]]:
         reach = Reach(self.files, seen, self.tracker, self.gate.policy, settings.limits, secrets)
-        kinds = ReadFile, WriteFile, EditFile, MoveFile, DeleteFile, Glob, Grep
-        tools: list[Tool[Any]] = [kind(reach) for kind in kinds]
+        tools = file_tools(reach)
         if sys.platform != "win32":  # commands are judged and run as POSIX shell
             tools.append(Shell(reach, self.run or run_locally, key_variables(settings), self.jobs))
             if self.jobs:

@@ -11,6 +11,7 @@ import msgspec
 from marline.domain.chat import Effort
 from marline.domain.errors import ConfigError
 from marline.domain.permissions import Mode
+from marline.domain.profile import EditFormat, PromptSize, ToolSet
 
 from . import paths, settings, trust
 from .documents import read_document
@@ -28,10 +29,19 @@ _VARIABLES = (
     "max_rounds",
     "max_cost_usd",
     "memory",
+    "check",
+    "encoding",
     "sandbox",
     "sandbox_folders",
     "sandbox_network",
 )
+_CHOICES = {
+    "reasoning_effort": Effort,
+    "wire": settings.WireName,
+    "prompt_size": PromptSize,
+    "tool_set": ToolSet,
+    "edit_format": EditFormat,
+}
 _LISTS: dict[str, Callable[[str], Any]] = {
     "fallback_models": lambda value: value.replace(",", " ").split(),
     "sandbox_folders": lambda value: list(filter(None, value.split(os.pathsep))),
@@ -125,8 +135,6 @@ def _explain(problem: str) -> str:
         return f"`mode` must be one of {', '.join(Mode)}."
     if place == "sandbox":
         return "`sandbox` must be one of auto, required, off."
-    if place.endswith("reasoning_effort"):
-        return f"`{place}` must be one of {', '.join(get_args(Effort))}."
-    if place.endswith(".wire"):
-        return f"`{place}` must be one of {', '.join(get_args(settings.WireName))}."
+    if choices := _CHOICES.get(place.rpartition(".")[2]):
+        return f"`{place}` must be one of {', '.join(get_args(choices))}."
     return f"`{place}` needs another value: {reason[0].lower()}{reason[1:]}."

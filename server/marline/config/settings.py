@@ -6,6 +6,7 @@ from msgspec import Meta, Struct, field
 
 from marline.domain.chat import Effort
 from marline.domain.permissions import Mode
+from marline.domain.profile import EditFormat, PromptSize, ToolSet
 
 Count = Annotated[int, Meta(gt=0)]
 Seconds = Annotated[float, Meta(gt=0)]
@@ -76,6 +77,13 @@ class ModelSettings(Table, frozen=True):
     starts_in_reasoning: bool = False  # its template opens `<think>` in the prompt
     prices: Prices | None = None
     extra_body: dict[str, Any] = field(default_factory=dict)
+    # These override the fields of the model's `Profile`.
+    prompt_size: PromptSize | None = None
+    tool_set: ToolSet | None = None
+    edit_format: EditFormat | None = None
+    constrain_calls: bool | None = None
+    image_pixels: Annotated[int, Meta(ge=0)] | None = None
+    image_bytes: Annotated[int, Meta(ge=10_000)] | None = None
 
 
 class PermissionSettings(Table, frozen=True):
@@ -132,6 +140,8 @@ class Settings(Table, frozen=True):
     max_rounds: Count = 200
     max_cost_usd: Dollars | None = None
     memory: bool = True
+    check: str | None = None
+    encoding: str = "windows-1252"
     sandbox: Literal["auto", "required", "off"] = "auto"
     sandbox_folders: tuple[str, ...] = ()
     sandbox_network: bool = False

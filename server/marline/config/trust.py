@@ -34,7 +34,7 @@ def held_back(project_layer: dict[str, Any], user_layer: dict[str, Any]) -> list
 
 def _harmless(key: str, value: Any, user_layer: dict[str, Any]) -> bool:
     match key:
-        case "context_window" | "max_rounds" | "reasoning_effort":
+        case "context_window" | "max_rounds" | "reasoning_effort" | "encoding":
             return True
         case "sandbox":
             return bool(value == "required")

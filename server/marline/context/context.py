@@ -19,6 +19,7 @@ from marline.domain.events import (
 )
 from marline.domain.hook_chain import HookChain
 from marline.domain.messages import new_id
+from marline.domain.profile import Profile
 from marline.providers.model import Model
 
 from .compaction import Strategy
@@ -68,6 +69,11 @@ class Context:
     @property
     def window(self) -> int:
         return self.model.window.size
+
+    @property
+    def profile(self) -> Profile:
+        """The profile that the requests are built for."""
+        return self.prefix.profile
 
     def share(self, budget: int) -> int:
         """What is left of a conditional part's budget in this window."""
@@ -210,9 +216,13 @@ class Context:
         return Budget(trigger, ceiling, self.counter, manual)
 
     def _follow_window(self) -> None:
-        if self.prefix.compact != self.room.is_small or self.window < self.prefix.least_window:
+        if self.prefix.profile != self._wanted_profile() or self.window < self.prefix.least_window:
             self._assemble()
 
+    def _wanted_profile(self) -> Profile:
+        profile = self.model.profile
+        return profile.in_small_window() if self.room.is_small else profile
+
     def _assemble(self) -> None:
-        self.prefix = self._zones.assemble(self.room.is_small, self.window, self.counter)
+        self.prefix = self._zones.assemble(self._wanted_profile(), self.window, self.counter)
         self.gauge.reset(self.prefix.tokens)

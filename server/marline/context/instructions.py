@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from marline.domain.profile import Profile
 from marline.workspace.roots import resolve
 
 from .context import Context
@@ -22,7 +23,7 @@ class Instructions:
         self._sources = sources
         self._above = _folders(sources.project, sources.roots.cwd)
 
-    def text(self, compact: bool) -> Sections:
+    def text(self, profile: Profile) -> Sections:
         files = (file for folder in (self._sources.own, *self._above) if (file := _file_in(folder)))
         once = {resolve(file): file for file in files}.values()
         sections = {str(file): f"# {file}\n{text}" for file in once if (text := self._read(file))}

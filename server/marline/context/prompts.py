@@ -3,6 +3,7 @@
 import sys
 import time
 
+from marline.domain.profile import Profile
 from marline.workspace.roots import Roots
 
 SYSTEM = """\
@@ -30,7 +31,7 @@ Answers
 - Be brief and plain, in Markdown. Cite code as path:line.
 - End with what you changed, how you checked it, and what is left. Claim only what you saw."""
 
-COMPACT_SYSTEM = """\
+SHORT_SYSTEM = """\
 You are marline, a coding agent. Work by tool calls, one at a time: code in an answer changes \
 nothing. You know neither the files nor their text, so your first call is read_file, or grep if \
 the user names no file. If a call fails, make another. When the work is done, answer in one \
@@ -51,6 +52,10 @@ the exact commands to build, lint and test (one test too), the layout, conventio
 No general advice."""
 
 
+def system_prompt(profile: Profile) -> str:
+    return SHORT_SYSTEM if profile.is_short else SYSTEM
+
+
 class Environment:
     name = "environment"
     budget = 500
@@ -58,12 +63,12 @@ class Environment:
     def __init__(self, roots: Roots) -> None:
         self._roots = roots
 
-    def text(self, compact: bool) -> str:
+    def text(self, profile: Profile) -> str:
         lines = [f"Working folder: {self._roots.cwd} (paths may be relative to it)"]
-        if compact:  # a small model would spell the folder out in every call
+        if profile.is_short:  # a small model would spell the folder out in every call
             lines = ["Paths are relative to the project's folder."]
         if others := self._roots.folders[1:]:
             lines.append(f"Other workspace folders: {', '.join(map(str, others))}")
-        if not compact:
+        if not profile.is_short:
             lines.append(f"Platform: {sys.platform}. Date: {time.strftime('%Y-%m-%d')}.")
         return "\n".join(lines)

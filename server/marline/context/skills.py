@@ -10,13 +10,14 @@ from msgspec import Struct
 
 from marline.config.paths import PROJECT_FOLDER
 from marline.domain.errors import ConfigError
+from marline.domain.profile import Profile
 from marline.domain.text import one_line
 
 from .sources import Page, Sources
 
 _DESCRIPTION_CHARS = 1024
 _INDEX_CHARS = 6000
-_COMPACT_INDEX_CHARS = 800
+_SHORT_INDEX_CHARS = 800
 _PLACEHOLDER = re.compile(r"\$(ARGUMENTS\b|[1-9](?![\d.,]\d|\d))")
 
 
@@ -64,10 +65,10 @@ class SkillIndex(Struct):
     name: str = "skills"
     budget: int = 2500
 
-    def text(self, compact: bool) -> str:
+    def text(self, profile: Profile) -> str:
         if not self.skills:
             return ""
-        room = (_COMPACT_INDEX_CHARS if compact else _INDEX_CHARS) // len(self.skills)
+        room = (_SHORT_INDEX_CHARS if profile.is_short else _INDEX_CHARS) // len(self.skills)
         lines = (
             one_line(f"- {skill.name}: {skill.description}", max(room, len(skill.name) + 4))
             for skill in self.skills

@@ -7,6 +7,7 @@ from typing import Protocol
 from msgspec import Struct, field
 
 from marline.domain.chat import SystemBlock, ToolSpec
+from marline.domain.profile import Profile
 
 from .counting import PER_MESSAGE, PER_REPLY, Counter
 
@@ -23,8 +24,8 @@ class Conditional(Protocol):
     name: str
     budget: int  # tokens
 
-    def text(self, compact: bool) -> str | Sections:
-        """Empty to stay out. `compact` is set for a small model."""
+    def text(self, profile: Profile) -> str | Sections:
+        """The text for a model with this profile, or an empty one to stay out."""
 
 
 class Static(Struct, frozen=True):
@@ -42,7 +43,7 @@ class Catalog(Struct, frozen=True):
 
 
 class Prefix(Struct, frozen=True):
-    compact: bool
+    profile: Profile
     system: list[SystemBlock]
     tools: Sequence[ToolSpec]
     sizes: dict[str, int]
@@ -59,16 +60,16 @@ def share(budget: int, window: int) -> int:
 
 
 class Zones(Struct, frozen=True):
-    static: Callable[[bool], Static]
+    static: Callable[[Profile], Static]
     conditional: Sequence[Conditional] = ()
     catalog: Catalog | None = None
     warn: Callable[[str], None] = lambda _: None
     mask: Callable[[str], str] = str
-    # As first read, for a whole or a compact prompt. Zones that replace these can take it over.
-    kept: dict[bool, dict[str, str | Sections]] = field(default_factory=dict)
+    # The conditional texts as first read for each profile. Later zones of the session reuse them.
+    kept: dict[Profile, dict[str, str | Sections]] = field(default_factory=dict)
 
-    def assemble(self, compact: bool, window: int, counter: Counter) -> Prefix:
-        static = self.static(compact)
+    def assemble(self, profile: Profile, window: int, counter: Counter) -> Prefix:
+        static = self.static(profile)
         prompt, tools, least_window = static.prompt, static.tools, 0
         sizes = {
             "system prompt": counter.text(prompt) + PER_MESSAGE + PER_REPLY,
@@ -86,9 +87,9 @@ class Zones(Struct, frozen=True):
                     [*tools, catalog.finder],
                     counter.tools([catalog.finder]),
                 )
-        if compact not in self.kept:
-            self.kept[compact] = {part.name: part.text(compact) for part in self.conditional}
-        whole, texts = self.kept[compact], []
+        if profile not in self.kept:
+            self.kept[profile] = {part.name: part.text(profile) for part in self.conditional}
+        whole, texts = self.kept[profile], []
         for part in (part for part in self.conditional if whole.get(part.name)):
             given, tokens = whole[part.name], share(part.budget, window)
             sections = {f"The {part.name} part": given} if isinstance(given, str) else given
@@ -96,7 +97,7 @@ class Zones(Struct, frozen=True):
             sizes[part.name] = counter.text(texts[-1])
         system = [SystemBlock(prompt, ends_cached_prefix=True)] if prompt else []
         system += [SystemBlock(text, n == len(texts)) for n, text in enumerate(texts, 1)]
-        return Prefix(compact, system, tools, sizes, whole, least_window)
+        return Prefix(profile, system, tools, sizes, whole, least_window)
 
     def _fitted(self, sections: Sections, tokens: int, counter: Counter) -> str:
         """The short stay whole, and the long share what is left."""

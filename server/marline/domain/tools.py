@@ -10,6 +10,7 @@ from .chat import ToolSpec
 from .events import Emit
 from .messages import FileChange, Headline, Image, ToolCall
 from .permissions import Need
+from .profile import Profile
 
 A = TypeVar("A")
 
@@ -24,7 +25,7 @@ class Invocation(Struct, frozen=True):
     # How many characters from the start of a text fit in a result, beside a short footer. The
     # bridge cuts the middle out of a longer one.
     room_for: Callable[[str], int]
-    is_for_small_model: bool = False
+    profile: Profile  # of the model that made the call
 
 
 class Output(Struct, frozen=True):
@@ -41,9 +42,14 @@ class Tool(ABC, Generic[A]):
     # Neighbouring calls of one lane run at once. A call with no lane runs alone.
     lane: ClassVar[Literal["read", "subagent"] | None] = None
 
+    @property
+    def is_core(self) -> bool:
+        """Whether it belongs to the tool set of small models."""
+        return True
+
     @abstractmethod
-    def spec(self, compact: bool) -> ToolSpec | None:
-        """How it is offered, if at all. `compact` is set for a small model."""
+    def spec(self, profile: Profile) -> ToolSpec | None:
+        """How it is described to a model with this profile, or None if it is never offered."""
 
     @abstractmethod
     def validate(self, given: dict[str, Any]) -> A:

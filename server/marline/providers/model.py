@@ -6,6 +6,7 @@ import anyio
 from msgspec import Struct, field
 
 from marline.domain.capabilities import CanChat
+from marline.domain.profile import Profile
 from marline.domain.text import Json
 from marline.domain.usage import Usage
 from marline.domain.window import Window
@@ -16,6 +17,7 @@ class Model(Struct):
     wire: CanChat
     window: Window
     price: Callable[[Usage], Awaitable[float | None]]
+    profile: Profile
     max_tokens: int | None = None  # lowered when the provider refuses it
     cheap_id: str | None = None  # the provider's model for summaries
     is_remote: bool = False

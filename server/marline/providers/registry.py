@@ -20,6 +20,7 @@ from marline.domain.errors import (
     MarlineError,
     SetupRequired,
 )
+from marline.domain.profile import Profile
 from marline.domain.text import to_json
 from marline.domain.usage import Usage
 from marline.domain.window import Window
@@ -27,6 +28,7 @@ from marline.domain.window import Window
 from . import catalog
 from .adapter import Adapter
 from .endpoint import Endpoint, configured_endpoints, find_endpoint, split_id
+from .families import profile_of
 from .model import Model
 from .presets import EMBEDDED, LOCAL_SERVERS, PRESETS
 from .wires import open_adapter
@@ -138,7 +140,7 @@ class Models:
             settled = Window(settings.limits.default_window, window)
             settled.report(None, final=True)
             name = getattr(wire, "name", type(wire).__name__)
-            self._known[key] = Model(f"custom/{name}", wire, settled, _pricing(None))
+            self._known[key] = Model(f"custom/{name}", wire, settled, _pricing(None), Profile())
         return self._known[key]
 
     def _at(self, endpoint: Endpoint, name: str, options: ModelSettings, limits: Limits) -> Model:
@@ -163,6 +165,7 @@ class Models:
             adapter,
             Window(adapter.limits.default_window, options.context_window),
             _pricing(prices) if prices else partial(_catalog_price, catalog_id, adapter.model),
+            profile_of(adapter.model, options),
             options.max_output_tokens,
             cheap and f"{endpoint.provider}/{cheap}",
             is_remote=not endpoint.is_loopback,
@@ -173,6 +176,7 @@ class Models:
     def _embedded(self, name: str, options: ModelSettings) -> Model:
         """Its process ends with these `Models`, so it is not handed on."""
         from .local.embedded import Embedded
+        from .local.weights import weights_file
 
         if (key := to_json([name, options])) not in self._models:
             size = options.context_window or _EMBEDDED_WINDOW
@@ -181,6 +185,8 @@ class Models:
                 Embedded(name, size, options, self._background),
                 Window(size, size),
                 _pricing(options.prices or _FREE),
+                # It is served without the projector that images would need.
+                structs.replace(profile_of(weights_file(name).name, options), image_pixels=0),
                 options.max_output_tokens or min(_EMBEDDED_ANSWER, size // 4),
             )
         return self._models[key]

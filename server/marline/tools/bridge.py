@@ -160,9 +160,7 @@ class ToolBridge(Struct):
             await self.gate.authorize(needs, question, preview, self.read_only)
         await self.emit(ToolCallRunning(call.id))
         await anyio.lowlevel.checkpoint_if_cancelled()
-        invocation = Invocation(
-            call.id, self._emit_masked, self._room_for, self.context.prefix.compact
-        )
+        invocation = Invocation(call.id, self._emit_masked, self._room_for, self.context.profile)
         return await tool.run(arguments, invocation)
 
     def _room_for(self, text: str) -> int:

@@ -7,6 +7,7 @@ import msgspec
 
 from marline.domain.chat import ToolSpec
 from marline.domain.errors import ToolError
+from marline.domain.profile import Profile
 from marline.domain.tools import Tool
 
 _KEPT_KEYS = ("type", "description", "enum", "required")
@@ -21,14 +22,18 @@ A = TypeVar("A", bound=Arguments)
 
 class BuiltIn(Tool[A]):
     description: str
-    # The description for small models. A tool without one is not offered to them.
+    # The description in a short prompt. A tool without one is not in the core set.
     brief: str | None = None
     arguments: type[A]
 
-    def spec(self, compact: bool) -> ToolSpec | None:
-        description = self.brief if compact else self.description
+    @property
+    def is_core(self) -> bool:
+        return self.brief is not None
+
+    def spec(self, profile: Profile) -> ToolSpec:
+        brief = self.brief if profile.is_short else None
         kind: type[Arguments] = self.arguments
-        return ToolSpec(self.name, description, _parameters(kind, compact)) if description else None
+        return ToolSpec(self.name, brief or self.description, _parameters(kind, bool(brief)))
 
     def validate(self, given: dict[str, Any]) -> A:
         kind: type[Arguments] = self.arguments
@@ -46,10 +51,10 @@ class BuiltIn(Tool[A]):
 
 
 @cache
-def _parameters(arguments: type[Arguments], compact: bool) -> dict[str, Any]:
+def _parameters(arguments: type[Arguments], is_brief: bool) -> dict[str, Any]:
     schema = msgspec.json.schema(arguments)
     plain = _plain(schema, schema["$defs"])
-    if compact:  # small models do better with only what they must give
+    if is_brief:  # small models do better with only what they must give
         plain["properties"] = {
             name: {
                 key: value

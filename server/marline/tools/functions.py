@@ -15,6 +15,7 @@ import pydantic_core
 from marline.domain.chat import ToolSpec
 from marline.domain.errors import ConfigError, ToolError
 from marline.domain.messages import Headline
+from marline.domain.profile import Profile
 from marline.domain.schemas import inlined
 from marline.domain.text import Json, one_line
 from marline.domain.tools import TOOL_NAME, Invocation, Output, Tool
@@ -47,7 +48,7 @@ class FunctionTool(Tool[inspect.BoundArguments]):
         del parameters["additionalProperties"]
         self._spec = ToolSpec(self.name, (doc.description or "").strip(), parameters)
 
-    def spec(self, compact: bool) -> ToolSpec:
+    def spec(self, profile: Profile) -> ToolSpec:
         return self._spec
 
     def validate(self, given: Json) -> inspect.BoundArguments:

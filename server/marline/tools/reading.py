@@ -57,7 +57,7 @@ class ReadFile(PathTool[ReadArguments]):
             raise ToolError(f"The file has only {total} lines.")
         # A line that is asked for alone may take all the room.
         width = invocation.room_for(wanted[0]) if len(wanted) == 1 else _LINE_CHARS
-        row = partial(_row, is_numbered=not invocation.is_for_small_model)
+        row = partial(_row, is_numbered=not invocation.profile.is_short)
         rows = [row(number, line, width) for number, line in enumerate(wanted, first)]
         whole = "\n".join(rows)
         shown = rows[: (whole + "\n").count("\n", 0, invocation.room_for(whole) + 1)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from marline.domain.profile import Profile
 from marline.store.memories import Memory
 
 from ..context import Context
@@ -16,13 +17,13 @@ class MemoryZone:
     def __init__(self, memories: Callable[[], list[Memory]]) -> None:
         self._memories = memories
 
-    def text(self, compact: bool) -> str:
+    def text(self, profile: Profile) -> str:
         lines = [f"- {memory.text}" for memory in self._memories()]
         return "\n".join([_HEADING, *lines]) if lines else ""
 
     def tell_changes(self, context: Context) -> None:
         """Before a prompt's first request. Another session or daemon may have made them."""
-        history, now = context.history, self.text(context.prefix.compact)
+        history, now = context.history, self.text(context.profile)
         if now != context.prefix.texts.get(self.name, ""):
             shown = context.counter.clip(now, context.share(self.budget)) or "Nothing is left."
             history.tell(self.name, f"This replaces all that you remembered.\n{shown}")

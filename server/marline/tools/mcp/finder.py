@@ -12,6 +12,7 @@ from marline.context.zones import Catalog
 from marline.domain.chat import ToolSpec
 from marline.domain.errors import ToolError
 from marline.domain.messages import Headline, ToolCall
+from marline.domain.profile import Profile
 from marline.domain.text import from_json, one_line, to_json
 from marline.domain.tools import Invocation, Output, Tool, given_text
 
@@ -44,12 +45,12 @@ class FindTools(Tool[str]):
         )
         return Catalog(
             "MCP tools",
-            [tool.spec(False) for tool in self._tools.values()],
+            [tool.spec() for tool in self._tools.values()],
             _instructions(list(self._tools.values())),
             ToolSpec(self.name, description, _PARAMETERS),
         )
 
-    def spec(self, compact: bool) -> None:
+    def spec(self, profile: Profile) -> None:
         """The catalog has it."""
 
     def redirect(self, call: ToolCall) -> ToolCall:
@@ -77,7 +78,7 @@ class FindTools(Tool[str]):
         if not (found := await anyio.to_thread.run_sync(self._search, arguments)):
             names = one_line(", ".join(self._tools), 3000)
             return Output(f"No tool fits these words. The tools are: {names}")
-        shown = [to_json(tool.spec(False)).decode() for tool in found[:_SHOWN]]
+        shown = [to_json(tool.spec()).decode() for tool in found[:_SHOWN]]
         others = ", ".join(tool.name for tool in found[_SHOWN:])
         notes = [others and f"These fit less well: {others}", _instructions(found[:_SHOWN])]
         return Output("\n".join(filter(None, shown + notes)))
@@ -88,7 +89,7 @@ class FindTools(Tool[str]):
         if query in self._tools:
             return [self._tools[query]]
         tools = list(self._tools.values())
-        texts = [f"{tool.name} {tool.name} {tool.spec(False).description}" for tool in tools]
+        texts = [f"{tool.name} {tool.name} {tool.spec().description}" for tool in tools]
         return [tools[number] for number in best_matches(query, texts, _NAMED)]
 
 

@@ -9,6 +9,7 @@ from marline.domain.chat import ToolSpec
 from marline.domain.events import ToolCallOutput
 from marline.domain.messages import Headline
 from marline.domain.permissions import Need, Use
+from marline.domain.profile import Profile
 from marline.domain.text import Json, one_line, to_json
 from marline.domain.tools import Invocation, Output, Tool
 
@@ -29,7 +30,7 @@ class McpTool(Tool[Json]):
         self._offered = offered
         self._reach = reach
 
-    def spec(self, compact: bool) -> ToolSpec:
+    def spec(self, profile: Profile | None = None) -> ToolSpec:
         given = self._offered.schema
         schema = {key: value for key, value in given.items() if key not in _REFUSED_AT_THE_TOP}
         branches = (given.get(key) for key in ("allOf", "anyOf", "oneOf"))

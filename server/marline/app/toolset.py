@@ -1,0 +1,35 @@
+"""Which tools an agent has, and which of those its model is offered."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from marline.agent.definitions import Definition
+from marline.domain.chat import ToolSpec
+from marline.domain.profile import Profile
+from marline.domain.tools import Tool
+from marline.tools.editing import EditFile, WriteFile
+from marline.tools.jobs import UseJob
+from marline.tools.mcp.tool import McpTool
+from marline.tools.moving import DeleteFile, MoveFile
+from marline.tools.paths import Reach
+from marline.tools.reading import ReadFile
+from marline.tools.searching import Glob, Grep
+
+
+def file_tools(reach: Reach) -> list[Tool[Any]]:
+    kinds = ReadFile, WriteFile, EditFile, MoveFile, DeleteFile, Glob, Grep
+    return [kind(reach) for kind in kinds]
+
+
+def offered_tools(tools: Iterable[Tool[Any]], profile: Profile) -> list[ToolSpec]:
+    """The tools that a model with this profile is shown. A call to another one still runs."""
+    fixed = (tool for tool in tools if not isinstance(tool, McpTool))  # those are in a catalog
+    wanted = (tool for tool in fixed if tool.is_core or profile.tool_set == "full")
+    return [spec for tool in wanted if (spec := tool.spec(profile))]
+
+
+def tools_of_child(definition: Definition, parent_tools: set[str]) -> frozenset[str]:
+    """The names of a subagent's tools. A definition can only narrow those of its parent."""
+    names = parent_tools if definition.tools is None else parent_tools & definition.tools
+    names = names | ({UseJob.name} if "shell" in names else set())
+    return frozenset(names - definition.without)
