@@ -3,7 +3,7 @@
 import anyio.to_thread
 from msgspec import structs
 
-from marline.config.settings import Limits
+from marline.config.settings import Limits, Settings
 from marline.domain.background import Background
 from marline.domain.secrets import Secrets
 from marline.permissions.gate import Gate
@@ -31,8 +31,9 @@ class Effects:
         self.recorder = Recorder(files, self._journal, self.review, limits)
         self.jobs = Jobs(background)
 
-    def use(self, limits: Limits) -> None:
-        self._files.max_bytes, self.recorder.limits = limits.file_bytes, limits
+    def use(self, settings: Settings) -> None:
+        self._files.use(settings)
+        self.recorder.limits = settings.limits
 
     async def of_last_turn(self, secrets: Secrets) -> tuple[list[ChangedFile], list[str]]:
         """The files that it changed, and what is missing from that list."""

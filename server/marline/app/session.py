@@ -105,7 +105,7 @@ class Session:
         )
         self._offers: list[tuple[Server, Offer]] = []  # that the agent was wired with
         limits = self.settings.limits
-        self.files = Files(roots, client.editor, app.live, limits.file_bytes)
+        self.files = Files(roots, client.editor, app.live, self.settings)
         self.effects = Effects(log, self.files, self.gate, limits, app.background)
         self.review, self.rewinder = self.effects.review, self.effects.rewinder
         self.model_id = model_id
@@ -251,7 +251,7 @@ class Session:
         self.gate.configured = settings.permissions
         self.gate.sandbox.use(settings)
         self.meter.max_cost_usd = settings.max_cost_usd
-        self.effects.use(settings.limits)
+        self.effects.use(settings)
         runner = Runner(self.id, self.gate.roots.cwd, settings, client.emit)
         wiring = Wiring(
             *(settings, app.models, app.tokenizers.counter, self.meter, client.emit),

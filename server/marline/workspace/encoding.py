@@ -37,8 +37,8 @@ class Encoding(NamedTuple):
         return True
 
 
-def decode(data: bytes) -> tuple[str, Encoding] | None:
-    """None for a binary file."""
+def decode(data: bytes, assumed: str = _WINDOWS) -> tuple[str, Encoding] | None:
+    """None for a binary file. One that is not Unicode is read in the `assumed` encoding."""
     for bom, name in _BOMS:
         if data.startswith(bom):
             return _decode_as(data[len(bom) :], Encoding(name, bom))
@@ -53,6 +53,8 @@ def decode(data: bytes) -> tuple[str, Encoding] | None:
     stray = marked.count("\ufffd")
     if len(marked) - len(marked.encode("ascii", "ignore")) - stray >= stray:
         return _decode_as(data, Encoding())
+    if assumed != _WINDOWS:
+        return _decode_as(data, Encoding(assumed))
     return codecs.charmap_decode(data, "strict", _WINDOWS_TABLE)[0], Encoding(_WINDOWS)
 
 

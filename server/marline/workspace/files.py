@@ -11,6 +11,7 @@ import anyio
 import anyio.to_thread
 from msgspec import Struct, structs
 
+from marline.config.settings import Settings
 from marline.domain.editor import Editor
 from marline.domain.errors import ToolError
 from marline.domain.text import well_formed
@@ -58,13 +59,17 @@ Recording = Callable[[Draft], AbstractAsyncContextManager[object]]
 class Files:
     """Takes resolved paths."""
 
-    def __init__(self, roots: Roots, editor: Editor, live: Live, max_bytes: int) -> None:
+    def __init__(self, roots: Roots, editor: Editor, live: Live, settings: Settings) -> None:
         self.roots = roots
         self.live = live
-        self.max_bytes = max_bytes
         self._editor = editor
         self._buffers = live.buffers
         self._edited: dict[Path, None] = {}  # through the editor, and perhaps not saved since
+        self.use(settings)
+
+    def use(self, settings: Settings) -> None:
+        self.max_bytes = settings.limits.file_bytes
+        self.assumed_encoding = settings.encoding
 
     def lock(self, path: Path) -> anyio.Lock:
         """Held from reading a file to writing it, by every agent of every session."""
@@ -102,7 +107,7 @@ class Files:
     def _load(self, path: Path) -> Document | None:
         if (data := disk.read_bytes(path, self.max_bytes)) is None:
             return None
-        if not (decoded := decode(data)):
+        if not (decoded := decode(data, self.assumed_encoding)):
             raise NotText(f"{self.roots.short(path)} is a binary file of {len(data):,} bytes.")
         return Document(decoded[0], data, decoded[1])
 

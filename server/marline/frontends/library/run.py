@@ -187,7 +187,7 @@ class Run:
             Sandbox(roots, project, settings),
         )
         definitions = load_definitions(Sources(roots, project, gate.may_attach, log.warning))
-        files = Files(roots, Editor(), Live(Background(None)), settings.limits.file_bytes)
+        files = Files(roots, Editor(), Live(Background(None)), settings)
         return Workbench(gate, files, definitions)
 
 
