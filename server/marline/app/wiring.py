@@ -17,6 +17,7 @@ from marline.context import prompts
 from marline.context.compaction import CheapestFirst, Strategy
 from marline.context.context import Context
 from marline.context.counting import Counter
+from marline.context.environment import Environment
 from marline.context.history import History
 from marline.context.summary import Summariser
 from marline.context.zones import Conditional, Static, Zones
@@ -193,7 +194,7 @@ class Wiring(Struct):
 
         conditional: list[Conditional] = []
         if bench := self.workbench:
-            conditional.append(prompts.Environment(bench.gate.roots))
+            conditional.append(Environment(bench.gate.roots))
             if Task.name in tools:
                 conditional.append(AgentIndex(bench.definitions))
         finder = tools.get(FindTools.name)
