@@ -1,16 +1,20 @@
 """A real model does small coding tasks through `marline run --json`, judged by tests it never sees.
 
-It uses the embedded model, or the one given with --model. The model's commands, and the tests of
-what it wrote, run only in the sandbox.
+It uses the embedded model, or the one given with --model. Each task is a new process, so its time
+includes loading the embedded model. The model's commands, and the tests of what it wrote, run only
+in the sandbox.
 """
 
 import argparse
 import contextlib
 import json
 import os
+import re
 import shutil
+import statistics
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 import tomllib
@@ -21,12 +25,9 @@ import tomlkit
 
 from marline.config import paths
 from marline.config.settings import Settings
-from marline.providers.local import serve
 from marline.workspace.roots import Roots
 from marline.workspace.sandbox.session import Sandbox
 from tests.support.programs import MARLINE, TOOLS
-
-TASKS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
 
 
 class Score(NamedTuple):
@@ -37,16 +38,25 @@ class Score(NamedTuple):
     seconds: float
 
 
-def write_files(project, files):
+def write_files(project, files, mode="w"):
     for name, text in files.items():
         (project / name).parent.mkdir(parents=True, exist_ok=True)
-        (project / name).write_text(text)
+        with (project / name).open(mode) as file:
+            file.write(text)
 
 
 def set_up(project, task):
-    """Every task gets the same path, so that a server can keep the prompt's start cached."""
     shutil.rmtree(project, ignore_errors=True)
-    write_files(project, task["files"])
+    if package := task.get("among"):
+        source = Path(sysconfig.get_path("stdlib"), package)
+        shutil.copytree(source, project / "lib", ignore=shutil.ignore_patterns("__pycache__"))
+    write_files(project, task.get("files", {}))
+    write_files(project, task.get("appended", {}), "a")
+
+
+def contents(project):
+    files = (file for file in project.rglob("*") if file.is_file() and file.suffix != ".pyc")
+    return {file: file.read_bytes() for file in files}
 
 
 def passes(project, task):
@@ -74,7 +84,8 @@ def is_sound(project, task):
 def attempt(project, task, flags):
     """The score, and the events."""
     set_up(project, task)
-    command = [MARLINE, "run", "--json", "--mode", "auto", *flags, task["prompt"]]
+    before = contents(project)
+    command = [MARLINE, "run", "--json", *flags, task["prompt"]]
     start = time.monotonic()
     done = subprocess.run(
         command, cwd=project, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
@@ -83,9 +94,13 @@ def attempt(project, task, flags):
     events = [json.loads(line) for line in done.stdout.splitlines()]
     if done.returncode == 2:
         sys.exit(events[-1]["message"] if events else 2)
+    if "answer" in task:
+        passed = bool(re.search(task["answer"], events[-1]["text"])) and contents(project) == before
+    else:
+        passed = passes(project, task)
     tokens = (events[-1]["usage"][f"{side}_tokens"] for side in ("input", "output"))
     rounds = sum(event["type"] == "response_received" for event in events)
-    return Score(passes(project, task), rounds, *tokens, seconds), events
+    return Score(passed, rounds, *tokens, seconds), events
 
 
 def transcript(events):
@@ -103,46 +118,27 @@ def transcript(events):
                 yield f"ends: {event['stop_reason']} {event.get('message') or ''}"
 
 
-@contextlib.contextmanager
-def settings_for(model, output_tokens):
-    """Your providers and models, and nothing else of yours. An embedded model is loaded once."""
+def settings_for(model):
+    """Your providers and models, and nothing else of yours."""
     file = paths.config_folder() / "config.toml"
     own = tomllib.loads(file.read_text()) if file.exists() else {}
-    providers, models = own.get("providers", {}), own.get("models", {})
-    options = models.get(model, {})
-    with contextlib.ExitStack() as held:
-        if model.startswith("local/"):
-            providers["served"], options = held.enter_context(served(model, options))
-            model = "served/embedded"
-        yield {
-            "model": model,
-            "memory": False,
-            "sandbox": "required",
-            "providers": providers,
-            "models": {model: options | {"max_output_tokens": output_tokens}},
-            "limits": {"silence_seconds": 600, "command_seconds": 30},
-        }
+    models = own.get("models", {})
+    if model.startswith("local/"):
+        from marline.frontends.terminal.downloading import ensure_downloaded
+        from marline.providers.local.weights import require_weights
 
-
-@contextlib.contextmanager
-def served(model, options):
-    """The server that marline would start for each run, and the settings that it would use."""
-    from marline.frontends.terminal.downloading import ensure_downloaded
-    from marline.providers.local.embedded import _SMOLLM3_BODY
-    from marline.providers.local.weights import require_weights
-    from marline.providers.registry import _EMBEDDED_WINDOW
-
-    ensure_downloaded(name := model.removeprefix("local/"))
-    file, window = require_weights(name), options.get("context_window", _EMBEDDED_WINDOW)
-    body = (_SMOLLM3_BODY if serve.is_smollm3(file) else {}) | options.get("extra_body", {})
-    command = [sys.executable, "-m", serve.__name__, file, str(window)]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True) as server:
-        report = json.loads(server.stdout.readline())
-        yield (
-            {"wire": "chat", "base_url": report["url"] + "/v1", "api_key": report["key"]},
-            options | {"context_window": window, "extra_body": body},
-        )
+        ensure_downloaded(name := model.removeprefix("local/"))
+        # The tasks run in another home, so the weights go by their path.
+        options, model = models.get(model, {}), f"local/{require_weights(name)}"
+        models = {model: options}
+    return {
+        "model": model,
+        "memory": False,
+        "sandbox": "required",
+        "providers": own.get("providers", {}),
+        "models": models,
+        "limits": {"silence_seconds": 600, "command_seconds": 30},
+    }
 
 
 def move_into(folder, settings):
@@ -155,42 +151,44 @@ def move_into(folder, settings):
 
 
 def row(name, scores):
-    passed, rounds, read, written, seconds = map(sum, zip(*scores, strict=True))
+    passed, rounds, read, written, _ = map(sum, zip(*scores, strict=True))
+    seconds = statistics.median(score.seconds for score in scores)
     cells = f"{passed} of {len(scores)}", rounds, f"{read:,}", f"{written:,}", f"{seconds:.0f}"
     return f"| {name} | {' | '.join(map(str, cells))} |"
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--task", action="append", choices=TASKS, help="only this; repeatable")
+    parser.add_argument("--tasks", type=Path, default=Path(__file__).with_suffix(".toml"))
+    parser.add_argument("--task", action="append", help="only this one; repeatable")
     parser.add_argument("--model", default="local/default")
+    parser.add_argument("--mode", default="edit")
     parser.add_argument("--max-rounds", default="8")
-    parser.add_argument("--max-output-tokens", type=int, default=256, help="raise it to reason")
     parser.add_argument("--transcripts", action="store_true", help="print them to stderr")
     return parser.parse_args()
 
 
 def main():
     arguments, scores = parse_arguments(), {}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        settings_for(arguments.model, arguments.max_output_tokens) as settings,
-    ):
-        move_into(Path(folder), settings)
+    tasks = tomllib.loads(arguments.tasks.read_text())
+    if unknown := set(arguments.task or ()) - tasks.keys():
+        sys.exit(f"There is no task {unknown.pop()}. The tasks are: {', '.join(tasks)}.")
+    with tempfile.TemporaryDirectory() as folder:
+        move_into(Path(folder), settings_for(arguments.model))
         project = Path(folder, "project").resolve()
-        print("| task | passed | rounds | tokens in | tokens out | seconds |")
+        print("| task | passed | rounds | tokens in | tokens out | median seconds |")
         print("| --- |" + " ---: |" * 5)
-        for name in arguments.task or TASKS:
-            if not is_sound(project, TASKS[name]):
+        for name in arguments.task or tasks:
+            if "test" in tasks[name] and not is_sound(project, tasks[name]):
                 sys.exit(f"The test of {name} must fail at first, and pass with its solution.")
-            flags = ["--max-rounds", arguments.max_rounds]
-            scores[name], events = attempt(project, TASKS[name], flags)
+            flags = ["--mode", arguments.mode, "--max-rounds", arguments.max_rounds]
+            scores[name], events = attempt(project, tasks[name], flags)
             if arguments.transcripts:
                 print(*transcript(events), sep="\n", file=sys.stderr)
             print(row(name, [scores[name]]), flush=True)
-    if held_out := [score for name, score in scores.items() if TASKS[name].get("held_out")]:
-        print(row("those held out", held_out))
-    print(row("all", list(scores.values())))
+    for title, held_out in (("those tuned on", False), ("those held out", True)):
+        if some := [s for n, s in scores.items() if tasks[n].get("held_out", False) == held_out]:
+            print(row(title, some))
 
 
 if __name__ == "__main__":
