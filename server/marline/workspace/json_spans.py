@@ -1,0 +1,43 @@
+"""Where the values of a valid JSON text lie, so that one can change and the rest stay as it is."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+
+_SPACE = r"[ \t\r\n]*"
+_GAP = re.compile(f"{_SPACE}[,:]?{_SPACE}")
+_DECODER = json.JSONDecoder()
+
+
+def items(text: str) -> Iterator[slice]:
+    """The items of an array, or the keys and values of an object in turn."""
+    end = len(text) - len(text.lstrip("\ufeff \t\r\n")) + 1
+    while (gap := _GAP.match(text, end)) and text[gap.end()] not in "]}":
+        end = _DECODER.raw_decode(text, gap.end())[1]
+        yield slice(gap.end(), end)
+
+
+def member(text: str, key: str) -> slice:
+    """The value that an object has for `key`."""
+    spans = list(items(text))
+    pairs = zip(spans[::2], spans[1::2], strict=True)
+    return {json.loads(text[name]): value for name, value in pairs}[key]
+
+
+def with_items(array: str, new_items: Sequence[str]) -> str:
+    """An array of `new_items`, spaced as `array` is. That has at least one item."""
+    spans = list(items(array))
+    opening, closing = array[: spans[0].start], array[spans[-1].stop :]
+    comma = array[spans[0].stop : spans[1].start] if len(spans) > 1 else f",{opening[1:]}"
+    return opening + comma.join(new_items) + closing if new_items else "[]"
+
+
+def nested(value: object, text: str, at: int, is_ascii: bool) -> str:
+    """`value` as JSON that is indented to stand at a place in `text`."""
+    step = re.search(r"(\r\n?|\n)([ \t]*)", text.strip())
+    if not step:
+        return json.dumps(value, ensure_ascii=is_ascii)
+    line = text[text.rfind(step[1], 0, at) + 1 : at].lstrip("\n")
+    margin = line[: len(line) - len(line.lstrip())]
+    dumped = json.dumps(value, ensure_ascii=is_ascii, indent=step[2])
+    return dumped.replace("\n", step[1] + margin)
