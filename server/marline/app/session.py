@@ -261,6 +261,7 @@ class Session:
                 self.gate,
                 self.files,
                 self.knowledge.definitions,
+                app.background,
                 self.effects.recorder,
                 client.editor.run,
                 None if self._opening.is_delegated else self.set_mode,

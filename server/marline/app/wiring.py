@@ -117,16 +117,19 @@ class Wiring(Struct):
             lambda: self.models.for_chores(context.model, self.settings),
             partial(caller.aside, purpose="compaction"),
         )
+        zones = self._zones(history, tools, role)
         context: Context = Context(
             history,
             model,
-            self._zones(tools, role),
+            zones,
             self.counter_for,
             self.extensions.strategy(summariser),
             limits,
             emit,
             hooks,
         )
+        if zones.environment and not context.profile.is_short:
+            zones.environment.ask_git()
         gate = self.workbench.gate if self.workbench else None
         return Agent(
             history,
@@ -183,7 +186,7 @@ class Wiring(Struct):
             model = self.models.get(kind.model, self.settings)
         return self.agent(History(parent.log, new_id()), Seen(), model, role)
 
-    def _zones(self, tools: Tools, role: Role) -> Zones:
+    def _zones(self, history: History, tools: Tools, role: Role) -> Zones:
         host = self.extensions.host_prompt
 
         def static(profile: Profile) -> Static:
@@ -193,8 +196,10 @@ class Wiring(Struct):
             return Static("\n\n".join(filter(None, [*parts, role.instructions])), specs)
 
         conditional: list[Conditional] = []
+        environment = None
         if bench := self.workbench:
-            conditional.append(Environment(bench.gate.roots))
+            environment = Environment(bench.gate, history, bench.background)
+            conditional.append(environment)
             if Task.name in tools:
                 conditional.append(AgentIndex(bench.definitions))
         finder = tools.get(FindTools.name)
@@ -206,6 +211,7 @@ class Wiring(Struct):
             self.warn,
             self.secrets.mask,
             {} if role.depth else self.zone_texts,
+            environment,
         )
 
     async def _remind(self, context: Context, seen: Seen, role: Role) -> None:

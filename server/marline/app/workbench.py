@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from marline.agent.definitions import Definition
 from marline.config.settings import Settings
 from marline.context.history import History
+from marline.domain.background import Background
 from marline.domain.editor import RunCommand
 from marline.domain.entries import Remark
 from marline.domain.messages import UserMessage
@@ -41,6 +42,7 @@ class Workbench(Struct):
     gate: Gate
     files: Files
     definitions: dict[str, Definition]
+    background: Background
     tracker: Tracker = field(default_factory=Tracker)
     run: RunCommand | None = None
     set_mode: Callable[[Mode], Awaitable[None]] | None = None  # None where nobody watches a plan

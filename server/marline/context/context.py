@@ -95,6 +95,7 @@ class Context:
         """Compact if it is time. Raises ContextFull if the next request cannot be sent."""
         if self._is_first_request:
             await self._hear_from_server()
+        await self._update_environment()
         if self.gauge.tokens() < self.room.trigger:
             return
         self.model.in_use.set()
@@ -150,6 +151,10 @@ class Context:
         )
         self._follow_window()
 
+    async def _update_environment(self) -> None:
+        if await self._zones.update_environment(self.profile):
+            self._assemble()
+
     async def _report_limit(self, tokens: int, status: ContextStatus) -> None:
         percent = round(100 * tokens / self.window, 1)
         await self._emit(ContextLimitReached(tokens, self.window, percent, status))
@@ -159,6 +164,7 @@ class Context:
         while window is None or self.window < window:  # a summary request may reveal a lower one
             window = self.window
             await self._compact(below)
+        await self._update_environment()
         if self.gauge.tokens() > self.room.ceiling:
             self.gauge.reset(self.prefix.tokens)  # if the provider's count is right, it will say so
         self.room.floor = self.gauge.tokens()

@@ -30,6 +30,8 @@ from marline.domain.text import head_and_tail
 from .recap import PLAN_CLIP, plan_text, recap
 from .shortening import shortened
 
+GIT_TOPIC = "git"  # its remarks correct the project facts, and end with them
+
 
 class History:
     def __init__(self, log: Log, agent: str | None = None) -> None:
@@ -44,6 +46,7 @@ class History:
         self.plan: tuple[PlanStep, ...] = ()
         self.waiting: dict[str, UserMessage] = {}  # sent during a turn, and not yet in it
         self.told: dict[str, str] = {}  # the standing remarks, by topic
+        self.project_facts: str | None = None  # as the conditional zone has them
         self._remarks: dict[str, list[Remark]] = {}
         self._recap: Note | None = None
         self._told_in_recap: dict[str, str] = {}
@@ -92,6 +95,8 @@ class History:
                     self._render()
             case ToolResult():
                 self._add_result(structs.replace(entry, changes=(), full_text=None))
+            case Remark(in_zone=True):
+                self.project_facts = entry.text
             case Remark():
                 self._add_remark(entry)
             case Steering():
@@ -166,6 +171,8 @@ class History:
         self._render()
 
     def _compact(self, compaction: Compaction) -> None:
+        self.project_facts = None
+        self.told.pop(GIT_TOPIC, None)
         self._recap, self._told_in_recap = self._recap_for(compaction), dict(self.told)
         # What is down to a reference will not come back, so its text can leave memory.
         self.live = {

@@ -10,6 +10,7 @@ from marline.domain.chat import SystemBlock, ToolSpec
 from marline.domain.profile import Profile
 
 from .counting import PER_MESSAGE, PER_REPLY, Counter
+from .environment import Environment
 
 _MAX_SHARE_OF_WINDOW = 0.1
 _MAX_TOOLS = 128  # OpenAI takes no more
@@ -67,6 +68,15 @@ class Zones(Struct, frozen=True):
     mask: Callable[[str], str] = str
     # The conditional texts as first read for each profile. Later zones of the session reuse them.
     kept: dict[Profile, dict[str, str | Sections]] = field(default_factory=dict)
+    environment: Environment | None = None  # the one conditional part that takes time to read
+
+    async def update_environment(self, profile: Profile) -> bool:
+        """True if the prefix must be assembled again."""
+        if not self.environment or profile.is_short or not await self.environment.update():
+            return False
+        for kept_for, texts in self.kept.items():
+            texts[self.environment.name] = self.environment.text(kept_for)
+        return True
 
     def assemble(self, profile: Profile, window: int, counter: Counter) -> Prefix:
         static = self.static(profile)

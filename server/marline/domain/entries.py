@@ -15,6 +15,7 @@ class Remark(Stored, frozen=True, tag="remark"):
     message_id: str
     text: str
     topic: str | None = None  # if set, it holds until the topic's next remark, across compactions
+    in_zone: bool = False  # it goes in the conditional zone, not on a message, until a compaction
 
 
 class Steering(Stored, frozen=True, tag="steering"):

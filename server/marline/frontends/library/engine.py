@@ -27,12 +27,14 @@ class _Keeper:
     def __init__(self, known: Known) -> None:
         self.users = 0
         self.models: asyncio.Future[Models] = asyncio.Future()
+        self.background = Background(None)  # until `models` is set
         self.unused = asyncio.Event()
         self.task = asyncio.create_task(self._keep(known))
 
     async def _keep(self, known: Known) -> None:
         async with holding_connections(), task_group() as tasks:
-            self.models.set_result(Models(Background(tasks), known))
+            self.background = Background(tasks)
+            self.models.set_result(Models(self.background, known))
             await self.unused.wait()
 
 
@@ -40,6 +42,7 @@ class Engine:
     def __init__(self) -> None:
         self._known: Known = {}
         self._keepers: dict[asyncio.AbstractEventLoop, _Keeper] = {}
+        self._project_facts: dict[object, str | None] = {}  # as last sent, by workspace
 
     def hold(self) -> _Keeper:
         """Connections, and the process of an embedded model, last until the last `release`."""
@@ -63,14 +66,24 @@ class Engine:
         keeper = self.hold()
         try:
             with closing(Database.in_memory()) as database:
-                yield Run(recipe, history, await asyncio.shield(keeper.models), database, emit)
+                models = await asyncio.shield(keeper.models)
+                self._keep_prefix(recipe, history)
+                yield Run(recipe, history, models, keeper.background, database, emit)
         finally:
+            self._project_facts[recipe.workspace] = history.project_facts
             await self.release()
 
     def request(self, recipe: Recipe, history: History, prompt: UserMessage | None) -> ChatRequest:
         with closing(Database.in_memory()) as database:
             models = Models(Background(None), dict(self._known))
-            return Run(recipe, history, models, database, log_warnings).request(prompt)
+            self._keep_prefix(recipe, history)
+            run = Run(recipe, history, models, Background(None), database, log_warnings)
+            return run.request(prompt)
+
+    def _keep_prefix(self, recipe: Recipe, history: History) -> None:
+        """A conversation that goes on is told of the project in the same words as before."""
+        if history.messages:
+            history.project_facts = self._project_facts.get(recipe.workspace)
 
 
 @contextmanager

@@ -72,11 +72,18 @@ async def log_warnings(event: Event) -> None:
 
 class Run:
     def __init__(
-        self, recipe: Recipe, history: History, models: Models, database: Database, emit: Emit
+        self,
+        recipe: Recipe,
+        history: History,
+        models: Models,
+        background: Background,
+        database: Database,
+        emit: Emit,
     ) -> None:
         self._recipe = recipe
         self._history = history
         self._models = models
+        self._background = background
         self._database = database
         self._emit = emit
         self._given = sum(1 for _ in history.log.read())
@@ -188,7 +195,7 @@ class Run:
         )
         definitions = load_definitions(Sources(roots, project, gate.may_attach, log.warning))
         files = Files(roots, Editor(), Live(Background(None)), settings)
-        return Workbench(gate, files, definitions)
+        return Workbench(gate, files, definitions, self._background)
 
 
 def _host_prompt(recipe: Recipe) -> HostPrompt:

@@ -10,7 +10,7 @@ import msgspec
 
 from marline.app.usage_report import usage_json, usage_markdown
 from marline.config import paths
-from marline.domain.entries import Compaction, Delegation, Record, prompts_in
+from marline.domain.entries import Compaction, Delegation, Record, Remark, prompts_in
 from marline.domain.errors import ConfigError
 from marline.domain.events import CompactionFinished
 from marline.domain.messages import Reply, ToolResult, UserMessage
@@ -73,7 +73,11 @@ def _fork(store: SessionStore, session_id: str, before: int | None, as_json: boo
 def _show(store: SessionStore, session_id: str, as_json: bool, whole: bool) -> None:
     info, records = store.info(session_id), store.read(session_id, undone_too=as_json)
     if as_json:
-        entries = [{**msgspec.to_builtins(entry), "agent": agent} for agent, entry in records]
+        entries = [
+            {**msgspec.to_builtins(entry), "agent": agent}
+            for agent, entry in records
+            if not (isinstance(entry, Remark) and entry.in_zone)  # no zone is exported
+        ]
         print_json({**_summary(info), "entries": entries})
         return
     numbers = itertools.count(1)
