@@ -1,5 +1,6 @@
 """Merging settings: flags over the environment, over the project's file, over the user's."""
 
+import codecs
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -42,6 +43,8 @@ _CHOICES = {
     "tool_set": ToolSet,
     "edit_format": EditFormat,
 }
+# Python's own escapes, and encodings whose files would always be read as Unicode.
+_UNUSABLE_ENCODINGS = r".*escape|idna|punycode|charmap|utf-(?!8$)|iso2022|hz"
 _LISTS: dict[str, Callable[[str], Any]] = {
     "fallback_models": lambda value: value.replace(",", " ").split(),
     "sandbox_folders": lambda value: list(filter(None, value.split(os.pathsep))),
@@ -107,9 +110,23 @@ def _merge(lower: Layer, upper: Layer, adding: bool = False) -> Layer:
 
 def _validate(layer: Layer, source: str) -> Settings:
     try:
-        return msgspec.convert(layer, Settings, strict=False)
+        checked = msgspec.convert(layer, Settings, strict=False)
     except msgspec.ValidationError as error:
         raise ConfigError(f"In {source}, {_explain(str(error))}") from None
+    if checked.encoding is not None and not _is_file_encoding(checked.encoding):
+        raise ConfigError(
+            f"In {source}, `encoding` cannot be {checked.encoding!r}. It names the character set "
+            "of files that are not Unicode, such as windows-1251, koi8-r, shift_jis, gbk or euc-kr."
+        )
+    return checked
+
+
+def _is_file_encoding(name: str) -> bool:
+    try:
+        "a".encode(name)  # this refuses codecs such as base64 too
+    except (LookupError, ValueError):
+        return False
+    return not re.match(_UNUSABLE_ENCODINGS, codecs.lookup(name).name)
 
 
 def _explain(problem: str) -> str:

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from marline.workspace.encoding import decode
+from marline.workspace.encoding import DEFAULT_ENCODING, decode
 from marline.workspace.roots import resolve
 
 MAX_FILE_BYTES = 2**20
@@ -17,9 +17,14 @@ class Sources:
     """Paths are below the root, with slashes. A folder's ends with one."""
 
     def __init__(
-        self, root: Path, is_secret: Callable[[Path], bool], own_folders: Sequence[Path]
+        self,
+        root: Path,
+        is_secret: Callable[[Path], bool],
+        own_folders: Sequence[Path],
+        encoding: str = DEFAULT_ENCODING,
     ) -> None:
         self.root = root
+        self.encoding = encoding  # assumed for files that are not Unicode
         self.own_folders = [folder for folder in own_folders if root in folder.parents]
         self._prefix = os.path.join(root, "")
         self._is_secret = is_secret
@@ -48,13 +53,16 @@ class Sources:
             return None, 0
         if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
             return None, 0
-        return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}", status.st_size
+        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        if self.encoding != DEFAULT_ENCODING:  # in another encoding, the file has other words
+            stamp += f" {self.encoding}"
+        return stamp, status.st_size
 
     def text(self, path: str) -> str:
         """Empty if it is binary or cannot be read."""
         try:
             with open(self._prefix + path, "rb") as file:
-                decoded = decode(file.read(MAX_FILE_BYTES))
+                decoded = decode(file.read(MAX_FILE_BYTES), self.encoding)
         except OSError:
             return ""
         return decoded[0] if decoded else ""

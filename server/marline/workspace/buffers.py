@@ -11,7 +11,7 @@ from marline.domain.errors import ToolError
 from marline.domain.signal import Signal
 
 from . import disk
-from .encoding import decode
+from .encoding import DEFAULT_ENCODING, decode
 from .lines import gist
 
 UNTITLED = "untitled:"  # how the name of a document with no file starts
@@ -31,6 +31,8 @@ class Buffer:
     version: int
     saved: str | None = None  # the gist of the file that it started from, if there was one
     _stamp: object = None
+    _assumed: str = DEFAULT_ENCODING
+    _base: bytes | None = None  # the file that it started from, unless that is ASCII
 
     @property
     def is_clean(self) -> bool:
@@ -42,9 +44,24 @@ class Buffer:
         if stamp is None or (stamp == self._stamp and not is_its_base):
             return
         with contextlib.suppress(OSError, ToolError):
-            decoded = decode(disk.read_bytes(self.path, _MAX_COMPARED_BYTES) or b"")
+            data = disk.read_bytes(self.path, _MAX_COMPARED_BYTES) or b""
+            decoded = decode(data, self._assumed)
             if decoded and (is_its_base or gist(decoded[0]) == gist(self.text)):
-                self.saved, self._stamp = gist(decoded[0]), stamp
+                self.start_from(decoded[0])
+                self._stamp = stamp
+            if is_its_base and not data.isascii():
+                self._base = data
+
+    def start_from(self, text: str) -> None:
+        self.saved, self._base = gist(text), None
+
+    def assume(self, encoding: str) -> None:
+        """A document may be opened before any session has said how to read its file."""
+        if encoding != self._assumed:
+            self._assumed, self._stamp = encoding, None
+            if self._base and (decoded := decode(self._base, encoding)):
+                self.saved = gist(decoded[0])
+            self.meet_disk()
 
 
 class ApplyEdit(Protocol):

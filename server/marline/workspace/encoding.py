@@ -1,8 +1,12 @@
 """Between a file's bytes and its text, such that encoding the text gives the same bytes again."""
 
 import codecs
+import contextlib
+import io
 import re
 from typing import NamedTuple
+
+DEFAULT_ENCODING = "windows-1252"
 
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
@@ -12,21 +16,32 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _SNIFF_BYTES = 8192
-_WINDOWS = "windows-1252"
 # Python's codec refuses five bytes that Windows passes through as control characters.
 _WINDOWS_TABLE = "".join(bytes([n]).decode("cp1252", "ignore") or chr(n) for n in range(256))
 _WINDOWS_MAP = codecs.charmap_build(_WINDOWS_TABLE)
 _CONTROL = re.compile("[\0-\x08\x0e-\x1a]")
 
 
+class Undecodable(ValueError):
+    """Its text goes after the file's name."""
+
+
 class Encoding(NamedTuple):
     name: str = "utf-8"
     bom: bytes = b""
+    # Some encodings have two codes for one character. These are the file's, where Python's differ.
+    codes: tuple[tuple[str, bytes], ...] = ()
+
+    @property
+    def is_unicode(self) -> bool:
+        return self.name.startswith("utf-")
 
     def encode(self, text: str) -> bytes:
         """Raises UnicodeEncodeError for a character that this encoding lacks."""
-        if self.name == _WINDOWS:
+        if self.name == DEFAULT_ENCODING:
             return codecs.charmap_encode(text, "strict", _WINDOWS_MAP)[0]
+        for character, code in self.codes:
+            text = text.replace(character, _escaped(code))
         return self.bom + text.encode(self.name, _errors(self.name))
 
     def can_hold(self, text: str) -> bool:
@@ -37,25 +52,77 @@ class Encoding(NamedTuple):
         return True
 
 
-def decode(data: bytes, assumed: str = _WINDOWS) -> tuple[str, Encoding] | None:
-    """None for a binary file. One that is not Unicode is read in the `assumed` encoding."""
+def assumed_by(setting: str | None) -> str:
+    """The `assumed` for a value of the `encoding` setting. It is the default only for None."""
+    return codecs.lookup(setting).name if setting else DEFAULT_ENCODING
+
+
+def decode(data: bytes, assumed: str = DEFAULT_ENCODING) -> tuple[str, Encoding] | None:
+    """As `decode_text`, but None for what is not text."""
+    try:
+        return decode_text(data, assumed)
+    except Undecodable:
+        return None
+
+
+def decode_text(data: bytes, assumed: str) -> tuple[str, Encoding]:
+    """A file that is not Unicode is read in the `assumed` encoding. Raises Undecodable."""
     for bom, name in _BOMS:
         if data.startswith(bom):
-            return _decode_as(data[len(bom) :], Encoding(name, bom))
+            if decoded := _decode_as(data[len(bom) :], Encoding(name, bom)):
+                return decoded
+            raise Undecodable(f"starts as {name}, but is cut short, damaged or binary")
     if b"\0" in (head := data[:_SNIFF_BYTES]):
-        return _decode_bare_utf16(data, head)
-    try:
+        if decoded := _decode_bare_utf16(data, head):
+            return decoded
+        raise Undecodable(f"is a binary file of {len(data):,} bytes")
+    with contextlib.suppress(UnicodeDecodeError):
         return data.decode(), Encoding()
-    except UnicodeDecodeError:
-        pass
-    # Mostly UTF-8 with stray bytes stays UTF-8, so that new text is written to match.
+    if assumed == "utf-8" or (assumed == DEFAULT_ENCODING and _is_mostly_utf8(data)):
+        return data.decode(errors="surrogateescape"), Encoding()
+    if assumed in (DEFAULT_ENCODING, "cp1252"):
+        return codecs.charmap_decode(data, "strict", _WINDOWS_TABLE)[0], Encoding(DEFAULT_ENCODING)
+    return _decode_assumed(data, assumed)
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """With a few stray bytes it stays UTF-8, so that new text is written to match."""
     marked = data.decode(errors="replace")
     stray = marked.count("\ufffd")
-    if len(marked) - len(marked.encode("ascii", "ignore")) - stray >= stray:
-        return _decode_as(data, Encoding())
-    if assumed != _WINDOWS:
-        return _decode_as(data, Encoding(assumed))
-    return codecs.charmap_decode(data, "strict", _WINDOWS_TABLE)[0], Encoding(_WINDOWS)
+    return len(marked) - len(marked.encode("ascii", "ignore")) - stray >= stray
+
+
+def _decode_assumed(data: bytes, name: str) -> tuple[str, Encoding]:
+    try:
+        text, encoding = data.decode(name), Encoding(name)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Undecodable(
+            f"is neither Unicode nor valid {name}, which the `encoding` setting names: "
+            f"line {line} has the byte 0x{data[error.start]:02X}"
+        ) from None
+    if text.encode(name, "replace") != data:
+        text, encoding = _decode_with_codes(data, name)
+        if not encoding.can_hold(text) or encoding.encode(text) != data:
+            raise Undecodable(f"would not be written back the same in {name}")
+    return text, encoding
+
+
+def _decode_with_codes(data: bytes, name: str) -> tuple[str, Encoding]:
+    """A character keeps the code that it first has. A second code for it stays as stray bytes."""
+    decoder, start = codecs.getincrementaldecoder(name)(), 0
+    codes: dict[str, bytes] = {}
+    text = io.StringIO()
+    for end in range(1, len(data) + 1):
+        if character := decoder.decode(data[end - 1 : end]):
+            code, start = data[start:end], end
+            text.write(character if codes.setdefault(character, code) == code else _escaped(code))
+    unusual = (pair for pair in codes.items() if pair[0].encode(name, "replace") != pair[1])
+    return text.getvalue(), Encoding(name, codes=tuple(unusual))
+
+
+def _escaped(code: bytes) -> str:
+    return code.decode("ascii", "surrogateescape")
 
 
 def _decode_bare_utf16(data: bytes, head: bytes) -> tuple[str, Encoding] | None:
@@ -76,4 +143,4 @@ def _decode_as(data: bytes, encoding: Encoding) -> tuple[str, Encoding] | None:
 
 
 def _errors(name: str) -> str:
-    return "surrogateescape" if name == "utf-8" else "surrogatepass"
+    return "surrogatepass" if name.startswith(("utf-16", "utf-32")) else "surrogateescape"

@@ -18,7 +18,7 @@ from marline.domain.text import well_formed
 
 from . import disk
 from .buffers import UNTITLED, Buffer
-from .encoding import Encoding, decode
+from .encoding import Encoding, Undecodable, assumed_by, decode_text
 from .lines import gist, split_ends, with_ends_of
 from .live import Live
 from .near_names import not_found
@@ -69,7 +69,7 @@ class Files:
 
     def use(self, settings: Settings) -> None:
         self.max_bytes = settings.limits.file_bytes
-        self.assumed_encoding = settings.encoding
+        self.assumed_encoding = assumed_by(settings.encoding)
 
     def lock(self, path: Path) -> anyio.Lock:
         """Held from reading a file to writing it, by every agent of every session."""
@@ -92,6 +92,7 @@ class Files:
                 raise
             found = None
         if buffer := self._buffers.get(path):
+            buffer.assume(self.assumed_encoding)
             found = _with_buffer(found, buffer)
         elif self._editor.read:
             found = _with_client(found, await self._editor.read(self.roots.for_client(path)))
@@ -107,9 +108,11 @@ class Files:
     def _load(self, path: Path) -> Document | None:
         if (data := disk.read_bytes(path, self.max_bytes)) is None:
             return None
-        if not (decoded := decode(data, self.assumed_encoding)):
-            raise NotText(f"{self.roots.short(path)} is a binary file of {len(data):,} bytes.")
-        return Document(decoded[0], data, decoded[1])
+        try:
+            text, encoding = decode_text(data, self.assumed_encoding)
+        except Undecodable as error:
+            raise NotText(f"{self.roots.short(path)} {error}.") from None
+        return Document(text, data, encoding)
 
     def watch(self, path: Path) -> None:
         self.live.watcher.watch(path, self.roots.root_of(path))
@@ -201,7 +204,7 @@ class Files:
             buffer, before.version, with_ends_of(buffer.text, text) if is_behind else text
         )
         if is_behind:
-            buffer.saved = gist(before.text)
+            buffer.start_from(before.text)
 
     async def _write_disk(self, path: Path, data: bytes, before: Document | None) -> None:
         await anyio.to_thread.run_sync(
@@ -245,7 +248,7 @@ def _with_buffer(saved: Document | None, buffer: Buffer) -> Document | None:
         return Document(buffer.text, None, Encoding(), True, "buffer", buffer.version)
     differs = gist(saved.text) != gist(buffer.text)
     if not differs:
-        buffer.saved = gist(saved.text)
+        buffer.start_from(saved.text)
     text = saved.text if differs and buffer.is_clean else buffer.text
     return structs.replace(
         saved, text=text, unsaved=not buffer.is_clean, home="buffer", version=buffer.version

@@ -14,7 +14,7 @@ import anyio.to_thread
 from marline.store.checkpoints import Change, FileState
 
 from . import disk
-from .encoding import decode
+from .encoding import DEFAULT_ENCODING, decode
 from .files import Document, Draft, Files, NotText
 from .journal import states_of
 from .lines import gist
@@ -34,7 +34,8 @@ async def revert(files: Files, change: Change, record: Record, on_disk: bool = F
         return False  # a link now leads somewhere else
     if change.kind == "move":
         return await _move_back(files, change, record)
-    before, after = text_of(change.before), text_of(change.after)
+    before = text_of(change.before, files.assumed_encoding)
+    after = text_of(change.after, files.assumed_encoding)
     if before is not None and after is not None and not change.path.is_symlink():
         find = partial(_document_for, files, change, before, after, on_disk)
         with contextlib.suppress(NotText):
@@ -43,8 +44,8 @@ async def revert(files: Files, change: Change, record: Record, on_disk: bool = F
     return await _put_back(files, change, record)
 
 
-def text_of(state: FileState | None) -> str | None:
-    decoded = decode(state.data) if state and stat.S_ISREG(state.mode) else None
+def text_of(state: FileState | None, assumed: str = DEFAULT_ENCODING) -> str | None:
+    decoded = decode(state.data, assumed) if state and stat.S_ISREG(state.mode) else None
     return decoded[0] if decoded else None
 
 
@@ -100,14 +101,14 @@ async def _merge_back(
 
 
 async def _put_back(files: Files, change: Change, record: Record) -> bool:
-    path, after = change.path, text_of(change.after)
+    path, after = change.path, text_of(change.after, files.assumed_encoding)
     async with files.lock(path):
         now = await anyio.to_thread.run_sync(
             disk.read_state, path, len(change.after.data if change.after else b"") + files.max_bytes
         )
         if disk.is_same(now, change.before):
             return True
-        text = text_of(now)
+        text = text_of(now, files.assumed_encoding)
         # An editor may have added a last line end to a new file.
         is_as_left = disk.is_same(now, change.after) or (
             after is not None and text is not None and gist(text) == gist(after)

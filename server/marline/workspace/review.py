@@ -159,9 +159,13 @@ class Review:
         store, document = self._journal.store, draft.before
         ids = [c.id for c in await stored(store.in_force) if (c.turn, c.path) == (turn, path)]
         state = (await stored(store.change, ids[0])).before if ids else None
-        if not (document and document.home != "buffer" and state and (was := decode(state.data))):
+        was = decode(state.data, self._files.assumed_encoding) if state else None
+        if not (document and document.home != "buffer" and was):
             return draft
-        if document.text.isascii() and document.encoding == Encoding() != was[1]:
+        is_same_but_for_codes = document.encoding.name == was[1].name and was[1].codes
+        if is_same_but_for_codes or (
+            document.text.isascii() and document.encoding == Encoding() != was[1]
+        ):
             document = structs.replace(
                 document, encoding=was[1], home="client" if document.unsaved else "disk"
             )
@@ -175,7 +179,7 @@ class Review:
             raise ToolError(f"No copy of {self._files.roots.short(path)} is left.")
         await self._revert(deletion := await stored(store.change, ids[-1]))
         weave.is_deleted = False
-        weave.add(text_of(deletion.before) or "", turn)
+        weave.add(text_of(deletion.before, self._files.assumed_encoding) or "", turn)
         await self._set(path, weave)
 
     async def _revert(self, change: Change) -> None:
