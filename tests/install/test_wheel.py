@@ -46,7 +46,7 @@ def test_the_sdist_has_no_tools_or_dependencies(built):
 
 def test_the_base_install_is_small_and_works(built, tmp_path):
     venv = with_uv(built[0], tmp_path, "--constraints", ROOT / "constraints.txt")
-    assert mebibytes(venv)[0] < 100
+    assert mebibytes(venv)[0] < 130
     fix_a_bug(venv, tmp_path)
     lacking = subprocess.check_output([venv / "bin/python", "-I", "-c", IMPORT_BASE], text=True)
     assert [name for name in lacking.split() if ".providers.local." not in name] == []

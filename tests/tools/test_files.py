@@ -30,7 +30,7 @@ def test_edit_and_write_keep_a_files_form(use, model, workspace, form):
     (file := workspace / "ré sumé.txt").write_bytes(FORMS[form]("“café”\none\ntwo\nend"))
     read = [call("read_file", path=file.name)]
     use("edit_file", read, path=file.name, old_text="one\ntwo", new_text="één\nthree")
-    assert model.last.results[0] == "1\t“café”\n2\tone\n3\ttwo\n4\tend"
+    assert model.last.results[0].split("\n[Not Unicode")[0] == "1\t“café”\n2\tone\n3\ttwo\n4\tend"
     assert file.read_bytes() == FORMS[form]("“café”\néén\nthree\nend")
     use("write_file", read, path=file.name, content="“café”\nx\nthree\nend")
     assert file.read_bytes() == FORMS[form]("“café”\nx\nthree\nend")

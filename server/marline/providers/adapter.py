@@ -18,6 +18,7 @@ from marline.domain.text import Json
 from .bodies import merged, without
 from .concessions import Concessions, Trial, is_refusal
 from .discovery import window_among
+from .families import profile_of
 from .portable import portable
 from .streaming import Reader, read_reply
 from .transport import Transport
@@ -103,9 +104,7 @@ class Adapter(Provider, ABC):
 
     def _within(self, request: ChatRequest, trial: Trial) -> ChatRequest:
         def objection(image: Image) -> str | None:
-            if self.image_types is None or image.media_type in self.image_types:
-                return trial.images.get(hash(image))
-            return f"{self.id} does not take {image.media_type}."
+            return self._objection(image) or trial.images.get(hash(image))
 
         messages = portable(
             request.messages,
@@ -115,6 +114,16 @@ class Adapter(Provider, ABC):
             objection,
         )
         return structs.replace(request, messages=messages, **trial.refused_options())
+
+    def _objection(self, image: Image) -> str | None:
+        """A limit that the user has not stated is only a safe guess, so a larger image is tried."""
+        if not profile_of(self.model, self.options).image_pixels:
+            return f"{self.id} has no vision (its `image_pixels` is 0), so it cannot see images."
+        if (most := self.options.image_bytes) and len(image.data.rstrip("=")) * 3 // 4 > most:
+            return f"{self.id} takes images of up to {most:,} bytes (its `image_bytes`)."
+        if self.image_types is not None and image.media_type not in self.image_types:
+            return f"{self.id} does not take {image.media_type}."
+        return None
 
     def _adapt(self, error: CompletionError, sent: ChatRequest, body: Json, trial: Trial) -> bool:
         refusal = error.message.lower() if is_refusal(error) else ""

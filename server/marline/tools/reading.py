@@ -1,8 +1,9 @@
-"""`read_file`."""
+"""`read_file`: which kind of file it is, and the lines of one that is text."""
 
 import itertools
-from functools import partial
-from typing import Annotated, Any
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import anyio.to_thread
 from msgspec import Meta
@@ -12,29 +13,57 @@ from marline.domain.errors import ToolError
 from marline.domain.hooks import Hook
 from marline.domain.messages import Headline, Reply
 from marline.domain.permissions import Need, Read
+from marline.domain.text import well_formed
 from marline.domain.tools import Invocation, Output, given_text
+from marline.workspace import disk
+from marline.workspace.files import Document, NotText
 from marline.workspace.lines import line_window
 from marline.workspace.seen import Seen
 
 from .built_in import Arguments
+from .paging import go_on
 from .paths import PathTool
+
+if TYPE_CHECKING:
+    from .media.viewer import Viewer
 
 _LINES = 2000
 _QUICK_CHARS = 2**18
 _LINE_CHARS = 2000
+_NEAR_LINES = 3
+_HEAD_BYTES = 1024  # a PDF's mark is somewhere in these
+_PDF_MARK = "%PDF-"
+# These are looked at before they are read as text. Other images are found once that has failed.
+_MEDIA_SUFFIXES = frozenset(
+    (
+        ".pdf",
+        ".png",
+        ".jpg",
+        ".jpeg",
+        ".gif",
+        ".webp",
+        ".bmp",
+        ".tif",
+        ".tiff",
+        ".ico",
+        ".avif",
+        ".pgm",
+        ".ppm",
+    )
+)
 
 
 class ReadArguments(Arguments):
     path: str
-    offset: Annotated[int, Meta(ge=0, description="First line, from 1")] = 1
-    limit: Annotated[int, Meta(ge=1, description="Number of lines")] = _LINES
+    offset: Annotated[int, Meta(ge=0, description="First line, page or cell, from 1")] = 1
+    limit: Annotated[int, Meta(ge=1, description="How many")] = _LINES
 
 
 class ReadFile(PathTool[ReadArguments]):
     name = "read_file"
     description = (
-        "Read a text file, unsaved editor changes included. Each line comes after its number and "
-        "a tab, which are not part of the file."
+        "Read a text file (unsaved editor changes included), image, PDF or notebook. Each line of "
+        "text comes after its number and a tab, which are not part of the file."
     )
     brief = "Read a file."
     arguments = ReadArguments
@@ -48,9 +77,84 @@ class ReadFile(PathTool[ReadArguments]):
 
     async def run(self, arguments: ReadArguments, invocation: Invocation) -> Output:
         path = self.target(arguments.path)
-        document = await self.files.read(path)
-        first = max(arguments.offset, 1)
-        cut = partial(self._window, document.text, first - 1, arguments.limit)
+        first, count = max(arguments.offset, 1), arguments.limit
+        media = partial(self._media, path, first, count, invocation)
+        is_named_media = path.suffix.lower() in _MEDIA_SUFFIXES
+        if is_named_media and (output := await media()):
+            return output
+        try:
+            document = await self.files.read(path)
+        except NotText:
+            if not is_named_media and (output := await media()):
+                return output
+            raise
+        if document.text.startswith(_PDF_MARK) and (output := await media()):
+            return output
+        if path.suffix.lower() == ".ipynb":
+            return await self._notebook(path, document, first, count, invocation)
+        return await self._lines(path, document, first, count, invocation)
+
+    @cached_property
+    def _viewer(self) -> "Viewer":
+        from .media.viewer import Viewer
+
+        return Viewer()
+
+    async def _media(
+        self, path: Path, first: int, count: int, invocation: Invocation
+    ) -> Output | None:
+        """None if the file is neither an image nor a PDF, and its name does not say it is."""
+        head = await anyio.to_thread.run_sync(disk.read_head, path, _HEAD_BYTES)
+        name, suffix = self.roots.short(path), path.suffix.lower()
+        if head is None:
+            return None
+        # An archive may have a PDF near its start, so there the mark alone is not enough.
+        if (at := head.find(_PDF_MARK.encode())) == 0 or (at > 0 and suffix == ".pdf"):
+            return await self._viewer.pdf(path, name, first, count, invocation)
+        output = await self._viewer.image(path, name, invocation.profile)
+        if output or suffix not in _MEDIA_SUFFIXES:
+            return output
+        if not head:
+            raise ToolError(f"{name} is empty: it has 0 bytes.")
+        if head.isascii() and b"\0" not in head:
+            return None  # text under such a name, as Git LFS leaves it
+        kind = "PDF" if suffix == ".pdf" else "image"
+        raise ToolError(f"{name} is not a valid {kind}: its header is damaged or truncated.")
+
+    async def _notebook(
+        self, path: Path, document: Document, first: int, count: int, invocation: Invocation
+    ) -> Output:
+        from marline.workspace.notebooks import BrokenNotebook, is_notebook
+
+        from .cells import read_cells
+
+        text, output = document.text, None
+        try:
+            if is_notebook(path, text):
+                mask = self.secrets.mask
+                output = await read_cells(text, first, count, invocation, mask, self._viewer)
+        except BrokenNotebook as error:
+            # The user may be in the middle of typing, or have an editor that shows it as a script.
+            if not document.unsaved:
+                near = await anyio.to_thread.run_sync(self._lines_near, text, error.position)
+                raise ToolError(f"Cannot read {self.roots.short(path)}. {error}{near}") from None
+        if not output:
+            return await self._lines(path, document, first, count, invocation)
+        # It is the base of a merge, but none of its lines was shown, so it is not to be replaced.
+        self.seen.add_lines(invocation.call_id, path, document, first=1, last=0, total=1)
+        return output
+
+    def _lines_near(self, text: str, position: int) -> str:
+        number = text.count("\n", 0, position) + 1
+        first = max(number - _NEAR_LINES, 1)
+        lines, _ = self._window(text, first - 1, 2 * _NEAR_LINES + 1)
+        rows = (_row(n, self.secrets.mask(line), 200, True) for n, line in enumerate(lines, first))
+        return " The lines there:\n" + "\n".join(rows)
+
+    async def _lines(
+        self, path: Path, document: Document, first: int, count: int, invocation: Invocation
+    ) -> Output:
+        cut = partial(self._window, document.text, first - 1, count)
         is_short = len(document.text) < _QUICK_CHARS
         wanted, total = cut() if is_short else await anyio.to_thread.run_sync(cut)
         if first > max(total, 1):
@@ -69,8 +173,10 @@ class ReadFile(PathTool[ReadArguments]):
             list(itertools.takewhile(lambda line: len(line) <= width, wanted[: len(shown)]))
         )
         self.seen.add_lines(invocation.call_id, path, document, first, first + uncut - 1, total)
+        if note := _encoding_note(document, whole):
+            shown.append(note)
         if last < total:
-            shown.append(f"[Lines {first}-{last} of {total}. Go on with offset={last + 1}.]")
+            shown.append(go_on("Lines", first, last, total))
         return Output("\n".join(shown) or "(empty file)")
 
     def _window(self, text: str, skipped: int, count: int) -> tuple[list[str], int]:
@@ -91,7 +197,21 @@ class ConfirmReads(Hook):
         self._seen.mark_sent(self._history.shows_whole)
 
 
+def _encoding_note(document: Document, shown: str) -> str:
+    if document.unsaved:  # its editor has decoded it
+        return ""
+    name = document.encoding.name
+    if well_formed(shown) != shown:
+        return (
+            f"[Read as {name}, with \ufffd for stray bytes. The `encoding` setting changes that.]"
+        )
+    if not document.encoding.is_unicode:
+        return f"[Not Unicode, so it was read as {name}. The `encoding` setting changes that.]"
+    return ""
+
+
 def _row(number: int, line: str, width: int, is_numbered: bool) -> str:
     """A small model would copy the number into its edit."""
-    cut = f"… [cut; grep shows any part of its {len(line):,} characters]" * (len(line) > width)
-    return f"{number}\t" * is_numbered + line[:width] + cut
+    if len(line) > width:
+        line = f"{line[:width]}… [cut; grep shows any part of its {len(line):,} characters]"
+    return f"{number}\t{line}" if is_numbered else line

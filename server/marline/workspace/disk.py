@@ -47,10 +47,7 @@ def read_bytes(path: Path, max_bytes: int) -> bytes | None:
         status = path.stat()
     except FileNotFoundError:
         return None
-    if stat.S_ISDIR(status.st_mode):
-        raise ToolError(f"{path} is a folder. Use glob or ls to see what it holds.")
-    if not stat.S_ISREG(status.st_mode):
-        raise ToolError(f"{path} is a pipe, socket or device, not a regular file.")
+    _require_regular(path, status)
     if status.st_size > max_bytes:
         raise ToolError(
             f"{path} has {status.st_size:,} bytes, over the limit of {max_bytes:,}. "
@@ -59,6 +56,16 @@ def read_bytes(path: Path, max_bytes: int) -> bytes | None:
     step = max(status.st_size, 2**16)  # a read sets aside all the room that it is asked for
     with path.open("rb") as file:
         return b"".join(islice(iter(lambda: file.read(step), b""), max_bytes // step + 1))
+
+
+def read_head(path: Path, count: int) -> bytes | None:
+    """The first bytes of a file of any size, or None if there is no such file."""
+    try:
+        _require_regular(path, path.stat())
+    except FileNotFoundError:
+        return None
+    with path.open("rb") as file:
+        return file.read(count)
 
 
 def write_bytes(path: Path, data: bytes, expected: bytes | None, new_mode: int = 0o666) -> None:
@@ -139,6 +146,13 @@ def write_state(path: Path, state: FileState | None, now: FileState | None) -> N
             path.mkdir()
         else:
             write_bytes(path, state.data, None, stat.S_IMODE(state.mode))
+
+
+def _require_regular(path: Path, status: os.stat_result) -> None:
+    if stat.S_ISDIR(status.st_mode):
+        raise ToolError(f"{path} is a folder. Use glob or ls to see what it holds.")
+    if not stat.S_ISREG(status.st_mode):
+        raise ToolError(f"{path} is a pipe, socket or device, not a regular file.")
 
 
 def _write_in_place(path: Path, data: bytes, expected: bytes) -> None:

@@ -92,6 +92,8 @@ def edit_cells(text: str, old_text: str, change: Callable[[str], str]) -> tuple[
 
     All else stays byte for byte, and a valid notebook stays valid. This blocks.
     """
+    if not text.lstrip("\ufeff \t\r\n").startswith("{"):  # an editor may show it as a script
+        return change(text), "as plain text"
     try:
         notebook = parse_notebook(text)
     except BrokenNotebook as fault:

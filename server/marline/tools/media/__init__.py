@@ -1,0 +1,1 @@
+"""Images and PDFs for `read_file`. A child process decodes them."""

@@ -1,0 +1,106 @@
+"""An image of any format, as a PNG or JPEG within a model's limits. It runs in the child."""
+
+import base64
+import io
+from pathlib import Path
+
+import PIL.Image
+from PIL import ExifTags, ImageOps, ImageStat, UnidentifiedImageError
+from PIL.Image import Image as Bitmap
+
+from marline.domain.messages import Image
+
+from .orders import Decoded, Order, Picture, Unreadable
+
+_MAX_PIXELS = 80_000_000
+# Pillow runs Ghostscript for the first, and only recognises the others.
+_UNREAD_FORMATS = frozenset(("EPS", "BUFR", "GRIB", "HDF5", "MPEG", "WMF"))
+_JPEG_QUALITY = 85
+_SHRINK = 0.75
+_LIGHT = 200  # of 255
+
+
+def decode_image(path: Path, order: Order) -> Decoded:
+    try:
+        bitmap = _opened(path)
+    except UnidentifiedImageError:
+        return Decoded()
+    if bitmap.format in _UNREAD_FORMATS:
+        return Decoded()
+    kind, (width, height) = bitmap.format, bitmap.size
+    if width * height > _MAX_PIXELS:
+        raise Unreadable(
+            f"is too large an image: {width}x{height} pixels, over the limit of {_MAX_PIXELS:,}"
+        )
+    if kind == "PNG":  # its pixels can be whole though its end is missing
+        bitmap.verify()
+        bitmap = _opened(path)
+    has_frames = getattr(bitmap, "is_animated", False)
+    is_turned = bitmap.getexif().get(ExifTags.Base.Orientation, 1) != 1
+    ImageOps.exif_transpose(bitmap, in_place=True)  # this decodes it
+    notes = [f"{kind} image, {bitmap.width}x{bitmap.height} pixels"]
+    if not order.image_pixels:
+        return Decoded(picture=Picture(notes[0], None))
+    is_plain = bitmap.mode in ("RGB", "L") and not bitmap.has_transparency_data
+    fits = max(bitmap.size) <= order.image_pixels and path.stat().st_size <= order.image_bytes
+    if kind in ("PNG", "JPEG") and is_plain and fits and not (has_frames or is_turned):
+        return Decoded(picture=Picture(notes[0], _image(kind, path.read_bytes())))
+    original = bitmap.size
+    if has_frames:
+        notes.append("the first of its frames")
+    bitmap = _in_eight_bits(bitmap)
+    bitmap.thumbnail((order.image_pixels, order.image_pixels), PIL.Image.Resampling.LANCZOS)
+    if bitmap.mode == "RGBA":
+        bitmap, background = _flattened(bitmap)
+        if background:
+            notes.append(f"with {background} where it is transparent")
+    image, size = encoded(bitmap, order.image_bytes, is_photo=kind in ("JPEG", "MPO"))
+    if size != original:
+        notes.append(f"shown at {size[0]}x{size[1]}")
+    return Decoded(picture=Picture(", ".join(notes), image))
+
+
+def encoded(bitmap: Bitmap, max_bytes: int, is_photo: bool) -> tuple[Image, tuple[int, int]]:
+    """It is made smaller until it fits. Gives the size that it ends with."""
+    bitmap.info.clear()  # a colour profile alone can be over the limit
+    while True:
+        for kind in ("JPEG",) if is_photo else ("PNG", "JPEG"):
+            bitmap.save(file := io.BytesIO(), kind, quality=_JPEG_QUALITY)
+            if file.tell() <= max_bytes:
+                return _image(kind, file.getvalue()), bitmap.size
+        side = int(max(bitmap.size) * _SHRINK)
+        bitmap.thumbnail((side, side), PIL.Image.Resampling.LANCZOS)
+
+
+def _opened(path: Path) -> Bitmap:
+    PIL.Image.MAX_IMAGE_PIXELS = None  # the caller has its own limit, and names the size
+    return PIL.Image.open(path)
+
+
+def _in_eight_bits(bitmap: Bitmap) -> Bitmap:
+    """Deeper values are spread over the range that they use. Pillow would clip them to white."""
+    if bitmap.mode.startswith(("I", "F")):
+        deep = bitmap.convert("F")
+        low, high = deep.getextrema()
+        assert isinstance(low, float) and isinstance(high, float)
+        if low == high:
+            low, high = 0, max(high, 2**16 - 1)
+        return deep.point(lambda value: (value - low) * (255 / (high - low))).convert("L")
+    mode = "RGBA" if bitmap.has_transparency_data else "L" if bitmap.mode in ("1", "L") else "RGB"
+    return bitmap if bitmap.mode == mode else bitmap.convert(mode)
+
+
+def _flattened(bitmap: Bitmap) -> tuple[Bitmap, str | None]:
+    """Providers differ in what they put behind an image, and a drawing can vanish in it."""
+    alpha = bitmap.getchannel("A")
+    if alpha.getextrema() == (255, 255):
+        return bitmap.convert("RGB"), None
+    is_light = alpha.getbbox() and ImageStat.Stat(bitmap.convert("L"), alpha).mean[0] > _LIGHT
+    background = "gray" if is_light else "white"
+    flat = PIL.Image.new("RGB", bitmap.size, background)
+    flat.paste(bitmap, mask=alpha)
+    return flat, background
+
+
+def _image(kind: str, data: bytes) -> Image:
+    return Image(f"image/{kind.lower()}", base64.b64encode(data).decode())

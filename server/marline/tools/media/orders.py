@@ -1,0 +1,37 @@
+"""What the daemon and the decoding process tell each other."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from marline.domain.messages import Image
+
+
+class Order(Struct, frozen=True):
+    kind: Literal["image", "PDF"]
+    image_pixels: int  # as in the model's profile
+    image_bytes: int
+    first_page: int = 1
+    page_count: int = 1
+
+
+class Picture(Struct, frozen=True):
+    description: str  # such as "PNG image, 800x600 pixels"
+    image: Image | None  # None for a model with no vision
+
+
+class PdfPage(Struct, frozen=True):
+    text: str
+    has_figure: bool
+    image: Image | None
+
+
+class Decoded(Struct, frozen=True):
+    fault: str = ""  # it goes after the file's name
+    picture: Picture | None = None  # None with no fault: the file is no image at all
+    pages: tuple[PdfPage, ...] = ()
+    total_pages: int = 0
+
+
+class Unreadable(Exception):
+    """Its text becomes the `fault`."""

@@ -1,0 +1,87 @@
+"""The daemon's side: which files are images and PDFs, and what the model is told of them."""
+
+from pathlib import Path
+
+import anyio
+import msgspec
+
+from marline.domain.errors import ToolError
+from marline.domain.profile import Profile
+from marline.domain.tools import Invocation, Output
+from marline.providers.local.child import ChildEnded, niced_child
+
+from ..paging import sections_that_fit
+from .orders import Decoded, Order, PdfPage, Picture
+
+_SECONDS = 20
+_AT_ONCE = 2
+_NO_VISION = "this model has no vision"
+
+
+class Viewer:
+    """`name` is what a file is called in errors."""
+
+    def __init__(self) -> None:
+        self._slots = anyio.Semaphore(_AT_ONCE)
+
+    async def picture(self, path: Path, name: str, profile: Profile) -> Picture | None:
+        """None if the file is not an image."""
+        order = Order("image", profile.image_pixels, profile.image_bytes)
+        return (await self._decoded(path, name, order)).picture
+
+    async def image(self, path: Path, name: str, profile: Profile) -> Output | None:
+        if not (picture := await self.picture(path, name, profile)):
+            return None
+        if not picture.image:
+            raise ToolError(
+                f"{name} ({picture.description}) cannot be shown: {_NO_VISION}, so it cannot see "
+                "images. Tell the user so, and do not guess what it shows."
+            )
+        return Output(f"[{picture.description}]", images=(picture.image,))
+
+    async def pdf(
+        self, path: Path, name: str, first: int, count: int, invocation: Invocation
+    ) -> Output:
+        profile = invocation.profile
+        order = Order("PDF", profile.image_pixels, profile.image_bytes, first, count)
+        decoded = await self._decoded(path, name, order)
+        if not decoded.pages:
+            raise ToolError(f"The PDF has only {decoded.total_pages} pages.")
+        texts = [
+            _page_text(number, page, decoded.total_pages, profile)
+            for number, page in enumerate(decoded.pages, first)
+        ]
+        text, shown = sections_that_fit(texts, "Pages", first, decoded.total_pages, invocation)
+        images = tuple(page.image for page in decoded.pages[:shown] if page.image)
+        return Output(text, images=images)
+
+    async def _decoded(self, path: Path, name: str, order: Order) -> Decoded:
+        try:
+            async with self._slots, niced_child(f"{__package__}.decoder", str(path)) as child:
+                with anyio.fail_after(_SECONDS):
+                    await child.send(order)
+                    decoded = msgspec.convert(await child.receive(), Decoded)
+        except TimeoutError:
+            raise ToolError(
+                f"{name} is too complex: it was not decoded after {_SECONDS} s."
+            ) from None
+        except ChildEnded as error:
+            raise ToolError(
+                f"{name} is damaged, or too large to decode in the memory allowed: "
+                f"the decoder stopped ({error})."
+            ) from None
+        if decoded.fault:
+            raise ToolError(f"{name} {decoded.fault}.")
+        return decoded
+
+
+def _page_text(number: int, page: PdfPage, total: int, profile: Profile) -> str:
+    if page.image:
+        note = ", shown as an image" if page.text else " has no text, and is shown as an image"
+    elif not page.text:
+        note = f" has no text, and cannot be shown as an image: {_NO_VISION}"
+    elif page.has_figure and profile.image_pixels:
+        note = f" has graphics, which offset={number} with limit=1 shows"
+    else:
+        note = ""
+    return f"[Page {number} of {total}{note}]\n{page.text}".rstrip()

@@ -1,0 +1,23 @@
+"""As many pages or cells as a result has room for, and how to go on from there."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+from marline.domain.tools import Invocation
+
+
+def sections_that_fit(
+    sections: Sequence[str], unit: str, first: int, total: int, invocation: Invocation
+) -> tuple[str, int]:
+    """Gives the text, and how many it has. The first is always in, and the bridge may cut it."""
+    room = invocation.room_for("\n".join(sections)) + 1
+    ends = accumulate(len(section) + 1 for section in sections)
+    shown = list(sections[: max(sum(end <= room for end in ends), 1)])
+    count = len(shown)
+    if (last := first + count - 1) < total:
+        shown.append(go_on(unit, first, last, total))
+    return "\n".join(shown), count
+
+
+def go_on(unit: str, first: int, last: int, total: int) -> str:
+    return f"[{unit} {first}-{last} of {total}. Go on with offset={last + 1}.]"
