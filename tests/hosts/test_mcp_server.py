@@ -200,3 +200,23 @@ def test_one_marline_delegates_to_another(spawn, env, model, workspace):
     result = json.loads(model.last.results[-1])
     assert (result["text"], result["changed_files"][0]["path"]) == ("Greeted.", "hello")
     assert (workspace / "hello").read_text() == "Hi\n"
+
+
+async def test_a_caller_gets_the_check_and_commands_but_no_other_mode(host, model, env):
+    env["MARLINE_CHECK"] = "grep good a"
+    model.replies(write("a", "bad"))
+    async with host("--mode", "edit", "--model", "openai/scripted") as client:
+        result = (await client.call_tool("delegate", {"prompt": "Go."})).structured_content
+
+        async def command(text):
+            given = {"prompt": text, "session_id": result["session_id"]}
+            return (await client.call_tool("delegate", given)).structured_content["text"]
+
+        assert result["check"] == "failed"
+        assert "+bad" in await command("/diff")
+        assert "/permissions" not in await command("/help")
+        assert "The mode is edit" in await command("/mode auto")
+        assert "It was fixed" in await command("/model openai/other")
+        model.replies(shell("touch b"))
+        await command("Go on.")
+    assert "nobody to ask" in model.last.results[-1]

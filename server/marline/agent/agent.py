@@ -18,6 +18,7 @@ from .fallback import Fallbacks
 from .meter import Meter
 
 Guard = Literal["max_rounds", "repetition", "max_cost_usd"]
+CheckResult = Literal["passed", "failed", "not_run"]
 
 
 class Agent(Struct):
@@ -40,5 +41,6 @@ class Outcome(Struct, frozen=True):
     stop_reason: StopReason
     text: str = ""  # the last answer
     guard: Guard | None = None  # what paused the turn
-    message: str | None = None  # for the user: why it stopped early, and how to go on
+    message: str | None = None  # for the user: how the check went, or why it stopped early
     pause_cause: str | None = None  # only the why, for a parent agent, which cannot go on
+    check: CheckResult | None = None  # None if no check is set, or no file changed

@@ -1,6 +1,6 @@
 """`task`: a turn of the same loop, on a fresh history."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import anyio
@@ -11,7 +11,7 @@ from marline.domain.entries import Delegation, DelegationEnd
 from marline.domain.errors import MarlineError, ToolError
 from marline.domain.events import SubagentFinished, SubagentStarted
 from marline.domain.hooks import running_subagent
-from marline.domain.messages import Headline, Text, UserMessage, plain_text
+from marline.domain.messages import Headline, Resource, Text, UserMessage, plain_text
 from marline.domain.text import head_and_tail, one_line
 from marline.domain.tools import Invocation, Output, given_text
 from marline.tools.built_in import Arguments, BuiltIn
@@ -45,10 +45,18 @@ class Task(BuiltIn[TaskArguments]):
     lane = "subagent"
 
     def __init__(
-        self, definitions: dict[str, Definition], spawn: Callable[[Definition], Agent]
+        self,
+        definitions: dict[str, Definition],
+        spawn: Callable[[Definition], Agent],
+        attached: Sequence[Resource] = (),
     ) -> None:
         self._definitions = definitions
         self._spawn = spawn
+        self._attached = attached
+
+    def attaching(self, resource: Resource) -> "Task":
+        """The same tool, but its subagent gets this with the prompt."""
+        return Task(self._definitions, self._spawn, [resource])
 
     def headline(self, given: dict[str, Any]) -> Headline:
         return Headline(one_line(given_text(given, "description"), 200) or "Subagent", "think")
@@ -59,7 +67,7 @@ class Task(BuiltIn[TaskArguments]):
             known = ", ".join(self._definitions)
             raise ToolError(f"There is no agent {arguments.agent!r}. The agents are: {known}.")
         start = invocation.call_id, definition.name, arguments.description, arguments.prompt
-        prompt = UserMessage((Text(arguments.prompt),))
+        prompt = UserMessage((Text(arguments.prompt), *self._attached))
         return await delegate(self._spawn(definition), Delegation(*start), prompt)
 
 

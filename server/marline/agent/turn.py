@@ -11,10 +11,12 @@ from marline.domain.hook_chain import HookChain
 from marline.domain.messages import UserMessage
 
 from .agent import Agent, Outcome
+from .finish_check import FinishCheck
 from .loop import run_turn
 
 Accept = Callable[[UserMessage], Awaitable[None]]  # is told of a message that the hooks let pass
 FollowUp = Callable[[Outcome], UserMessage | None]  # what to say to an answer that will not do
+RunTurn = Callable[[Agent, UserMessage], Awaitable[Outcome]]
 
 
 async def _ignore(message: UserMessage) -> None:
@@ -26,12 +28,14 @@ async def take_turn(
     prompt: UserMessage,
     on_accepted: Accept = _ignore,
     follow_up: FollowUp | None = None,
+    check: FinishCheck | None = None,
+    answer: RunTurn = run_turn,
 ) -> Outcome:
-    """Raises PromptError if a hook stops it."""
+    """`answer` takes the loop's place for the prompt. Raises PromptError if a hook stops it."""
     hooks = agent.hooks
     with hooks.stoppable():
         try:
-            outcome = await _converse(agent, prompt, on_accepted, follow_up or (lambda _: None))
+            outcome = await _converse(agent, prompt, on_accepted, follow_up, check, answer)
         except CompletionError:
             await hooks.tell("on_turn_end", "error", "")
             raise
@@ -50,19 +54,36 @@ async def steer(agent: Agent, message: UserMessage) -> bool:
 
 
 async def _converse(
-    agent: Agent, prompt: UserMessage, on_accepted: Accept, follow_up: FollowUp
+    agent: Agent,
+    prompt: UserMessage,
+    on_accepted: Accept,
+    follow_up: FollowUp | None,
+    check: FinishCheck | None,
+    answer: RunTurn,
 ) -> Outcome:
+    async def next_message(outcome: Outcome) -> UserMessage | None:
+        """What the user sends comes first, also when it arrives while the check runs."""
+        if check and not agent.history.waiting:
+            repair = await check.run_if_due(agent, outcome)
+            if repair and not agent.history.waiting:
+                return repair
+        if waiting := await _take_waiting(agent, on_accepted):
+            return waiting
+        return follow_up(outcome) if follow_up else None
+
     agent.can_be_steered = True
     try:
         prompt = await agent.hooks.prompt(prompt)
         await on_accepted(prompt)
-        outcome = await run_turn(agent, prompt)
-        while again := await _take_waiting(agent, on_accepted) or follow_up(outcome):
+        if check:
+            await check.begin_turn()
+        outcome = await answer(agent, prompt)
+        while again := await next_message(outcome):
             if outcome.message:  # such as a refusal, which the next outcome would hide
                 with anyio.CancelScope(shield=True):
                     await agent.emit(Notice("warning", outcome.message))
             outcome = await run_turn(agent, again)
-        return outcome
+        return check.reported(outcome) if check else outcome
     finally:
         agent.can_be_steered = False
         if last := await _take_waiting(agent, on_accepted):  # a stopped turn loses no message

@@ -1,17 +1,20 @@
-"""The slash commands that marline answers itself, in Markdown. None enters the model's history."""
+"""The slash commands that marline answers itself, in Markdown."""
 
 import re
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from marline.agent.rounds import report_usage
+from marline.agent.turn import RunTurn
 from marline.domain.errors import ConfigError
-from marline.domain.messages import Reply, ToolResult, UserMessage
-from marline.permissions.rules import parse_rule
-from marline.tools.code_search import attached_code
+from marline.domain.text import code_span
 
+from .choice_commands import choose_mode, choose_model
+from .code_review import prepare_review
+from .context_commands import compact, show_context
 from .memory_commands import change_memory, list_memories
 from .rewinding import Report
+from .rule_commands import change_rules
+from .turn_changes import diff_markdown
 from .usage_report import usage_markdown
 
 if TYPE_CHECKING:
@@ -19,7 +22,8 @@ if TYPE_CHECKING:
 
 
 class Command(NamedTuple):
-    run: Callable[["Session", str], Awaitable[str]]
+    # It gives its answer, which stays out of the model's history, or a turn to take.
+    run: Callable[["Session", str], Awaitable[str | RunTurn]]
     description: str
     hint: str | None = None
 
@@ -31,40 +35,11 @@ def split(text: str) -> tuple[str, str]:
 
 
 async def _compact(session: "Session", focus: str) -> str:
-    agent = session.agent
-    if len(agent.history.live) < 2:
-        return "There is nothing to compact yet."
-    compaction = await agent.context.compact_now(focus)
-    await report_usage(agent)
-    if compaction is None:
-        return "The context is as it was: there was nothing to gain, or no summary could be made."
-    if compaction.method != "summary":
-        return "Older messages were set aside."
-    return f"The model now goes on from this summary:\n\n{compaction.summary}"
+    return await compact(session.agent, focus)
 
 
 async def _context(session: "Session", _: str) -> str:
-    context = session.agent.context
-    context.model.in_use.set()
-    await context.model.window.settle()
-    context.begin_turn()
-    sizes = dict(context.prefix.sizes)
-    kinds = {"your messages, summaries": UserMessage, "replies": Reply, "tool results": ToolResult}
-    for label, kind in kinds.items():
-        messages = (message for message in context.history.messages if isinstance(message, kind))
-        sizes[label] = context.counter.messages(messages)
-    if attached := sum(map(context.counter.text, attached_code(context.history.messages))):
-        sizes["your messages, summaries"] -= attached
-        sizes["retrieved code"] = attached
-    tokens, window = context.gauge.tokens(), context.window
-    rows = (f"| {label} | {size:,} | {size / window:.1%} |" for label, size in sizes.items())
-    assumed = "" if context.model.window.is_known else " The window is assumed; set context_window."
-    status = context.room.status(tokens)
-    return (
-        f"{tokens:,} of {window:,} tokens ({tokens / window:.0%}, {status}) on "
-        f"`{context.model.id}`.{assumed}\n\n| part | tokens, about | of the window |\n"
-        "| --- | ---: | ---: |\n" + "\n".join(rows)
-    )
+    return await show_context(session.agent.context)
 
 
 async def _usage(session: "Session", _: str) -> str:
@@ -105,39 +80,28 @@ async def _memory(session: "Session", words: str) -> str:
 
 
 async def _permissions(session: "Session", words: str) -> str:
-    gate = session.gate
-    verb, _, rest = words.partition(" ")
-    stored = [rule for _, rule in gate.stored.all()]
-    numbered = {str(number): rule for number, rule in enumerate(stored, 1)}
-    try:
-        if verb in ("allow", "deny"):
-            gate.stored.add("allow" if verb == "allow" else "deny", str(parse_rule(rest)))
-        elif verb == "revoke":
-            named = [numbered.get(rest := rest.strip(), rest)]
-            if rest != "all" and named[0] not in stored:
-                raise ConfigError(f"There is no rule {rest!r} to revoke.")
-            for rule in stored if rest == "all" else named:
-                gate.stored.remove(rule)
-        elif verb not in ("", "list"):
-            raise ConfigError(f"/permissions has no {verb!r}.")
-    except ConfigError as error:
-        return f"{error}\n\n{_rules(session)}"
-    return _rules(session)
+    return change_rules(session.gate, words)
 
 
-def _rules(session: "Session") -> str:
-    gate = session.gate
-    lines = [f"{n}. {effect} `` {rule} ``" for n, (effect, rule) in enumerate(gate.stored.all(), 1)]
-    for effect, rules in (("allow", gate.configured.allow), ("deny", gate.configured.deny)):
-        lines += [f"- {effect} `` {rule} `` (in config.toml)" for rule in rules]
-    return (
-        f"Mode: {gate.mode}. Rules for {gate.project}:\n\n"
-        + ("\n".join(lines) or "None.")
-        + "\n\nTo change: `/permissions allow RULE`, `deny RULE`, `revoke NUMBER` or `revoke all`."
+async def _help(session: "Session", _: str) -> str:
+    rows = (
+        f"- {code_span(f'/{name} [{command.hint}]' if command.hint else f'/{name}')}: "
+        f"{command.description}"
+        for name, command in session.commands().items()
     )
+    return "\n".join(["These are the commands. Anything else goes to the model.", "", *rows])
 
 
-COMMANDS = {
+async def _diff(session: "Session", _: str) -> str:
+    return diff_markdown(*await session.effects.of_all_turns(session.secrets))
+
+
+async def _review(session: "Session", base: str) -> str | RunTurn:
+    return await prepare_review(session.agent, session.gate, base)
+
+
+# No file can replace one of these, and an agent that delegates gets none of them.
+RESERVED_COMMANDS = {
     "compact": Command(_compact, "Summarise the conversation to free context", "what to focus on"),
     "context": Command(_context, "Show what fills the context window"),
     "usage": Command(_usage, "Show tokens and cost"),
@@ -152,5 +116,16 @@ COMMANDS = {
         _permissions,
         "List, add or revoke permission rules",
         "allow RULE | deny RULE | revoke NUMBER",
+    ),
+}
+
+# A user's own command of the same name wins over one of these.
+DEFAULT_COMMANDS = {
+    "help": Command(_help, "List the commands"),
+    "mode": Command(choose_mode, "Show or change the permission mode", "plan | ask | edit | auto"),
+    "model": Command(choose_model, "Show or change the model", "provider/name"),
+    "diff": Command(_diff, "Show what this session changed"),
+    "review": Command(
+        _review, "Review the uncommitted changes, or those since a branch", "base branch"
     ),
 }

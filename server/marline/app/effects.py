@@ -3,8 +3,10 @@
 import anyio.to_thread
 from msgspec import structs
 
+from marline.agent.finish_check import FinishCheck
 from marline.config.settings import Limits, Settings
 from marline.domain.background import Background
+from marline.domain.entries import prompts_in
 from marline.domain.secrets import Secrets
 from marline.permissions.gate import Gate
 from marline.store.checkpoints import Checkpoints
@@ -23,6 +25,7 @@ class Effects:
     def __init__(
         self, log: SessionLog, files: Files, gate: Gate, limits: Limits, background: Background
     ) -> None:
+        self._log = log
         self._gate = gate
         self._files = files
         self._journal = Journal(Checkpoints(log.session_id, limits.checkpoint_bytes))
@@ -37,9 +40,28 @@ class Effects:
 
     async def of_last_turn(self, secrets: Secrets) -> tuple[list[ChangedFile], list[str]]:
         """The files that it changed, and what is missing from that list."""
+        return await self._of_turns({self.recorder.turn}, secrets)
+
+    async def of_all_turns(self, secrets: Secrets) -> tuple[list[ChangedFile], list[str]]:
+        """Those too whose conversation alone was taken back."""
+        prompts = await anyio.to_thread.run_sync(
+            lambda: prompts_in(self._log.read(undone_too=True))
+        )
+        return await self._of_turns({prompt.id for prompt in prompts}, secrets)
+
+    def finish_check(self, command: str | None) -> FinishCheck | None:
+        async def newest_change() -> int:
+            changes = await anyio.to_thread.run_sync(self._journal.store.in_force)
+            return changes[-1].id if changes else 0
+
+        return FinishCheck(command, newest_change) if command and command.strip() else None
+
+    async def _of_turns(
+        self, turns: set[str], secrets: Secrets
+    ) -> tuple[list[ChangedFile], list[str]]:
         policy = self._gate.policy()
         changed, gaps = await anyio.to_thread.run_sync(
-            changed_files, self._journal.store, self.recorder.turn, policy.roots, policy.may_show
+            changed_files, self._journal.store, turns, policy.roots, policy.may_show
         )
         if self.jobs.all:
             gaps.append("What a background job changed while nothing waited for it is not listed.")

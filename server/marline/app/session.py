@@ -10,9 +10,10 @@ import anyio
 import anyio.to_thread
 
 from marline.agent.agent import Agent, Outcome
+from marline.agent.loop import run_turn
 from marline.agent.meter import Meter
 from marline.agent.rounds import close_open_calls, report_usage
-from marline.agent.turn import FollowUp, steer, take_turn
+from marline.agent.turn import FollowUp, RunTurn, steer, take_turn
 from marline.config.load import Loaded
 from marline.config.paths import project_root
 from marline.domain.entries import Choice
@@ -43,7 +44,7 @@ from marline.workspace.sandbox.session import Sandbox
 from marline.workspace.seen import Seen
 
 from .command_hooks import Runner, command_hooks
-from .commands import COMMANDS, Command, split
+from .commands import DEFAULT_COMMANDS, RESERVED_COMMANDS, Command, split
 from .effects import Effects
 from .knowledge import Knowledge
 from .mcp_servers import McpServers
@@ -77,7 +78,7 @@ class Session:
         self.settings = loaded.settings
         self.meter = Meter(app.ledger, self.id)
         self.emit = client.emit
-        self._opening = opening
+        self.opening = opening
         self._client = client
         self._log = log
         self._history = restored.history
@@ -117,10 +118,9 @@ class Session:
         self.app.learner.resume(self)
 
     def commands(self) -> dict[str, Command | PromptCommand]:
-        """No file can replace one of marline's own."""
         from_files = file_commands(self.knowledge.skills, self.knowledge.sources)
-        own = {} if self._opening.is_delegated else COMMANDS
-        return {**own, **self._mcp.commands(), **from_files, **own}
+        reserved = {} if self.opening.is_delegated else RESERVED_COMMANDS
+        return DEFAULT_COMMANDS | reserved | self._mcp.commands() | from_files | reserved
 
     async def prompt(
         self, parts: Sequence[UserPart], is_typed: bool = True, follow_up: FollowUp | None = None
@@ -205,20 +205,23 @@ class Session:
     ) -> Outcome:
         name, words = split(message.typed_text)
         self.refresh()
-        if name not in COMMANDS and await self._mcp.wait_for_new():
+        if name not in RESERVED_COMMANDS | DEFAULT_COMMANDS and await self._mcp.wait_for_new():
             self.refresh()
         self.meter.begin_turn()
         try:
             await self._warn()
+            answer: RunTurn | str = run_turn
             match self.commands().get(name) if name else None:
                 case Command(run):
-                    await self.emit(TextDelta(new_id(), text := await run(self, words)))
-                    return Outcome("end_turn", text)
+                    answer = await run(self, words)
                 case PromptCommand(expand):
                     message = UserMessage((*message.parts, *await expand(words)))
-            outcome = await take_turn(
-                self.agent, message, partial(self._accept, is_typed=is_typed), follow_up
-            )
+            if isinstance(answer, str):
+                await self.emit(TextDelta(new_id(), answer))
+                return Outcome("end_turn", answer)
+            accept = partial(self._accept, is_typed=is_typed)
+            check = self.effects.finish_check(self.settings.check)
+            outcome = await take_turn(self.agent, message, accept, follow_up, check, answer)
             await self._warn()
             return outcome
         except PromptError as stop:
@@ -232,7 +235,7 @@ class Session:
 
     def refresh(self) -> None:
         """Settings are read for each turn, so that a raised limit or a new key needs no restart."""
-        settings, warnings = self._opening.load_settings()
+        settings, warnings = self.opening.load_settings()
         for warning in warnings:
             self._warnings.add(warning)
         self._mcp.follow(settings)
@@ -264,14 +267,14 @@ class Session:
                 app.background,
                 self.effects.recorder,
                 client.editor.run,
-                None if self._opening.is_delegated else self.set_mode,
+                None if self.opening.is_delegated else self.set_mode,
                 offers := self._mcp.offers(),
                 self.effects.jobs,
             ),
             settings.fallback_models,
             self.knowledge.extensions(settings.memory)
             + app.indexes.extensions(self)
-            + self._opening.extensions,
+            + self.opening.extensions,
             self._warnings.add,
             self._zone_texts,
         )

@@ -1,19 +1,22 @@
-"""What one turn did to the files, all told."""
+"""What some turns did to the files, all told."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from marline.domain.text import head_and_tail, well_formed
+from marline.domain.text import code_span, fenced, head_and_tail, one_line, well_formed
 from marline.store.checkpoints import Checkpoints, FileState
 from marline.workspace.diffs import split_lines
+from marline.workspace.disk import is_same
+from marline.workspace.merge import merge
 from marline.workspace.reverting import text_of
 from marline.workspace.roots import Roots
 
 _DIFFED_BYTES = 2**19
 _DIFF_CHARS = 200_000
+_VERBS = {"create": "Created", "edit": "Edited", "delete": "Deleted", "move": "Moved"}
 
 
 class ChangedFile(Struct):
@@ -22,40 +25,74 @@ class ChangedFile(Struct):
     diff: str  # unified; empty if it is binary or secret, or there is no room left
 
 
+class _Span(NamedTuple):
+    """A file before and after a run of the agent's changes."""
+
+    before: FileState | None
+    after: FileState | None
+
+
 def changed_files(
-    store: Checkpoints, turn: str, roots: Roots, may_show: Callable[[Path], bool]
+    store: Checkpoints, turns: set[str], roots: Roots, may_show: Callable[[Path], bool]
 ) -> tuple[list[ChangedFile], list[str]]:
     """With what is known to be missing from the list. It blocks."""
-    states: dict[Path, tuple[FileState | None, FileState | None]] = {}
+    spans: dict[Path, list[_Span]] = {}
     found, gaps, room = [], [], _DIFF_CHARS
-    for change in (store.change(listed.id) for listed in store.in_force() if listed.turn == turn):
+    for change in (store.change(listed.id) for listed in store.in_force() if listed.turn in turns):
         if change.kind == "gap":
             gaps.append(change.detail)
         elif change.kind == "move":
             source = Path(change.detail)
-            made = {path for path, (old, _) in states.items() if old is None}
-            states = {
-                change.path / path.relative_to(source)
-                if path.is_relative_to(source)
-                else path: both
-                for path, both in states.items()
-            }
-            if source not in made:
+            if not spans.get(source) or spans[source][0].before is not None:
                 old, new = (well_formed(roots.short(path)) for path in (source, change.path))
                 found.append(ChangedFile(new, "move", f"rename from {old}\nrename to {new}\n"))
+            for path in [path for path in spans if path.is_relative_to(source)]:
+                destination = change.path / path.relative_to(source)
+                spans[destination] = spans.get(destination, []) + spans.pop(path)
         else:
-            states[change.path] = states.get(change.path, (change.before,))[0], change.after
-    for path, (before, after) in states.items():
-        if before != after:
-            name = well_formed(roots.short(path))
-            diff = (
-                head_and_tail(_diff(name, before, after), room) if room and may_show(path) else ""
-            )
+            span = _Span(change.before, change.after)
+            spans[change.path] = _joined(spans.get(change.path, []), span)
+    for path, all_spans in spans.items():
+        if made := [span for span in all_spans if not is_same(*span)]:
+            name, diff = well_formed(roots.short(path)), ""
+            if room and may_show(path):
+                diff = head_and_tail("".join(_diff(name, *span) for span in made), room)
             room = max(room - len(diff), 0)
+            before, after = made[0].before, made[-1].after
             found.append(
                 ChangedFile(name, "create" if not before else "edit" if after else "delete", diff)
             )
     return found, gaps
+
+
+def diff_markdown(changed: list[ChangedFile], gaps: list[str]) -> str:
+    sections = list(dict.fromkeys(gaps))
+    for file in changed:
+        heading = f"{_VERBS[file.operation]} {code_span(one_line(file.path, 300))}"
+        if diff := file.diff.removesuffix("\n"):
+            sections.append(f"{heading}\n\n{fenced(diff, 'diff')}")
+        else:
+            sections.append(f"{heading} (empty, binary, secret or too large to show)")
+    if not changed:
+        sections.append("No change to a file is on record for this session.")
+    return "\n\n".join(sections)
+
+
+def _joined(spans: list[_Span], new: _Span) -> list[_Span]:
+    """Add a change to the last one. What someone else did between them is carried to its start."""
+    if not spans:
+        return [new]
+    *earlier, last = spans
+    if is_same(last.after, new.before):
+        return [*earlier, _Span(last.before, new.after)]
+    first, left, found = text_of(last.before), text_of(last.after), text_of(new.before)
+    if not last.before or first is None or left is None or found is None:
+        return [*spans, new]
+    if (start := merge(left, first, found)) is None:
+        return [*spans, new]
+    if start == text_of(new.after):  # as after a rejection
+        return earlier
+    return [*earlier, _Span(FileState(well_formed(start).encode(), last.before.mode), new.after)]
 
 
 def _diff(name: str, before: FileState | None, after: FileState | None) -> str:

@@ -86,6 +86,10 @@ class ModeChanged(_Event, tag="mode"):
     mode: Mode
 
 
+class ModelChanged(_Event, tag="model"):
+    model: str
+
+
 class TitleChanged(_Event, tag="title"):
     title: str
 
@@ -197,6 +201,7 @@ Event = (
     | ToolCallFinished
     | PlanChanged
     | ModeChanged
+    | ModelChanged
     | TitleChanged
     | CommandsChanged
     | Rewound

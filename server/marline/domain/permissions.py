@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from .errors import ConfigError
 from .messages import FileChange, Headline
 
 
@@ -23,6 +24,13 @@ MODE_DESCRIPTIONS = {
     Mode.EDIT: "Edits freely, asks before commands",
     Mode.AUTO: "Edits and runs commands freely",
 }
+
+
+def mode_named(name: str) -> Mode:
+    try:
+        return Mode(name)
+    except ValueError:
+        raise ConfigError(f"There is no mode {name!r}; use one of {', '.join(Mode)}.") from None
 
 
 class Read(Struct, frozen=True):

@@ -74,6 +74,14 @@ def one_line(text: str, width: int) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def code_span(text: str) -> str:
+    """Inline Markdown code that a line of text cannot break out of."""
+    ticks = "`"
+    while ticks in text:
+        ticks += "`"
+    return f"`{text}`" if ticks == "`" else f"{ticks} {text} {ticks}"
+
+
 def fenced(text: str, language: str = "") -> str:
     """A Markdown code block that the text cannot break out of."""
     fence = "```"

@@ -11,7 +11,18 @@ from marline.config import paths
 from marline.config.settings import PermissionSettings
 from marline.domain.errors import ToolError
 from marline.domain.messages import FileChange
-from marline.domain.permissions import Ask, Fetch, Mode, Need, Option, Question, Read, Use, Write
+from marline.domain.permissions import (
+    Ask,
+    Fetch,
+    Mode,
+    Need,
+    Option,
+    Question,
+    Read,
+    Run,
+    Use,
+    Write,
+)
 from marline.domain.text import fenced, to_json
 from marline.store.rules import RuleStore
 from marline.workspace.roots import Roots, resolve
@@ -36,6 +47,7 @@ class Gate(Struct):
     stored: RuleStore
     ask_user: Ask | None
     sandbox: Sandbox
+    approved: Run | None = None  # a command that the user wrote, which only deny rules hold back
     _for_session: list[str] = field(default_factory=list)  # rules that are not stored
     _asking: anyio.Lock = field(default_factory=lambda: anyio.Lock(fast_acquire=True))
     _own_folders: tuple[Path, ...] = field(
@@ -71,13 +83,13 @@ class Gate(Struct):
     ) -> None:
         """Return if the call may run, else raise a ToolError that tells the model why not."""
         policy = self.policy(read_only)
-        if not (objections := await _objections(needs, policy)):
+        if not (objections := await self._objections(needs, policy)):
             return
         must_wait = self._asking.locked()
         async with self._asking:
             # The answer to another question may have settled this one meanwhile.
             if must_wait or self.policy(read_only) != policy:
-                objections = await _objections(needs, self.policy(read_only))
+                objections = await self._objections(needs, self.policy(read_only))
             if objections:
                 targets = _targets(needs)
                 if not any(objection.about_reading for objection in objections):
@@ -88,13 +100,26 @@ class Gate(Struct):
                     arguments = fenced(to_json(question.input).decode(), "json")
                     question = structs.replace(question, detail=f"{arguments}\n")
                 await self._settle(objections, question)
-                await _objections(needs, self.policy(read_only))  # the mode may have changed
+                await self._objections(needs, self.policy(read_only))  # the mode may have changed
                 if _targets(needs) != targets:
                     raise ToolError("A link changed while the user was asked. Nothing was done.")
 
     async def ask(self, question: Question) -> Option | None:
         async with self._asking:
             return await self.ask_user(question) if self.ask_user else None
+
+    async def _objections(self, needs: list[Need], policy: Policy) -> list[Objection]:
+        if all(isinstance(need, Read) for need in needs):
+            objections = policy.objections(needs)
+        else:
+            objections = await anyio.to_thread.run_sync(
+                policy.objections, needs, abandon_on_cancel=True
+            )
+        if denial := next((found for found in objections if found.effect == "deny"), None):
+            raise ToolError(f"Not allowed: {denial.reason}.\nDo not try to get around this.")
+        if needs == [self.approved]:
+            return [found for found in objections if found.by_deny_rule]
+        return objections
 
     async def _settle(self, objections: list[Objection], question: Question) -> None:
         every = list(dict.fromkeys(objection.reason for objection in objections))
@@ -126,18 +151,6 @@ class Gate(Struct):
                 self.stored.add("allow", str(rule))
         else:
             self._for_session += hosts
-
-
-async def _objections(needs: list[Need], policy: Policy) -> list[Objection]:
-    if all(isinstance(need, Read) for need in needs):
-        objections = policy.objections(needs)
-    else:
-        objections = await anyio.to_thread.run_sync(
-            policy.objections, needs, abandon_on_cancel=True
-        )
-    if denial := next((found for found in objections if found.effect == "deny"), None):
-        raise ToolError(f"Not allowed: {denial.reason}.\nDo not try to get around this.")
-    return objections
 
 
 def _targets(needs: list[Need]) -> list[Path]:

@@ -26,6 +26,7 @@ class Objection(Struct, frozen=True):
     reason: str
     rule: Rule | None = None  # the allow rule that would remove it
     about_reading: bool = False  # until it is settled, nothing of the file may be shown
+    by_deny_rule: bool = False  # it asks only because the denied file is not named outright
 
 
 class Policy(Struct, frozen=True):
@@ -166,7 +167,9 @@ class Policy(Struct, frozen=True):
                 for found in self._to_path(
                     "read", Path(file), outside_is_fine=not os.path.islink(file)
                 ):
-                    yield Objection("ask", found.reason, found.rule)
+                    yield Objection(
+                        "ask", found.reason, found.rule, by_deny_rule=found.effect == "deny"
+                    )
 
     def _to_contents(self, folder: Path) -> Iterator[Objection]:
         """A denied file must not be moved or removed along with its folder."""

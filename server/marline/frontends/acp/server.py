@@ -25,7 +25,7 @@ from marline.domain.errors import (
     StoreError,
 )
 from marline.domain.messages import UserPart
-from marline.domain.permissions import Mode
+from marline.domain.permissions import mode_named
 from marline.store.sessions import iso_time
 from marline.workspace.roots import resolve
 from marline_protocol.acp import agent, updates
@@ -223,14 +223,14 @@ class Server:
         self._app.session(request.session_id).cancel()
 
     async def _set_mode(self, request: agent.SetModeRequest) -> None:
-        await self._app.session(request.session_id).set_mode(_mode(request.mode_id))
+        await self._app.session(request.session_id).set_mode(mode_named(request.mode_id))
 
     async def _set_option(
         self, request: agent.SetConfigOptionRequest
     ) -> agent.SetConfigOptionResponse:
         session = self._app.session(request.session_id)
         if request.config_id == "mode":
-            await session.set_mode(_mode(request.value))
+            await session.set_mode(mode_named(request.value))
         elif request.config_id == "model":
             session.set_model(request.value)
         else:
@@ -253,13 +253,6 @@ def _with_tables(server: dict[str, Any]) -> dict[str, Any]:
         with contextlib.suppress(KeyError, TypeError):  # what is wrong is told with the session
             server[key] = {pair["name"]: pair["value"] for pair in server[key]}
     return server
-
-
-def _mode(name: str) -> Mode:
-    try:
-        return Mode(name)
-    except ValueError:
-        raise ConfigError(f"There is no mode {name!r}; use one of {', '.join(Mode)}.") from None
 
 
 def _code(error: MarlineError) -> Code:

@@ -26,13 +26,13 @@ class View:
         connection: Connection,
         session_id: str,
         capabilities: Capabilities,
-        on_mode_change: Callable[[], Awaitable[None]],
+        on_new_options: Callable[[], Awaitable[None]],
         on_new_commands: Callable[[], Awaitable[None]],
     ) -> None:
         self._connection = connection
         self._session_id = session_id
         self._client = capabilities
-        self._on_mode_change = on_mode_change
+        self._on_new_options = on_new_options
         self._on_new_commands = on_new_commands
         self._calls = ToolCalls(self.send)
         self.children = Children(session_id, capabilities.subagents, self.send, self._calls)
@@ -82,7 +82,9 @@ class View:
                 await self.send(updates.Plan(steps))
             case events.ModeChanged():
                 await self.send(updates.CurrentModeUpdate(event.mode.value))
-                await self._on_mode_change()
+                await self._on_new_options()
+            case events.ModelChanged():
+                await self._on_new_options()
             case events.CommandsChanged():
                 await self._on_new_commands()
             case events.TitleChanged():

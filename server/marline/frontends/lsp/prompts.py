@@ -64,7 +64,10 @@ class Prompts:
         self.last_session_id = session.id
         async with progress.shown(given.prompt, token):
             outcome = await session.prompt(parts, is_typed=not given.is_code_action)
-        text = "\n\n".join(filter(None, [outcome.text, outcome.message]))
+        said = [outcome.text, outcome.message]
+        if outcome.check in ("failed", "not_run"):  # an editor may show only the start
+            said.reverse()
+        text = "\n\n".join(filter(None, said))
         if text and session in self._opened:  # editors throw the result of a code action away
             self._peer.tell(text)
         await self._close_oldest()
@@ -87,11 +90,17 @@ class Prompts:
 
     async def _session_for(self, given: PromptArguments) -> Session:
         """A slash command, such as /undo, is about the last session unless it names one."""
-        session_id, cwd = given.session_id, self._folder_for(given.uri)
-        if session_id is None and commands.split(given.prompt)[0] in commands.COMMANDS:
-            stored = (info.id for info in self._app.store.recent(resolve(cwd), limit=1))
-            session_id = await self._to_rewind(given.prompt) or self.last_session_id
-            session_id = session_id or next(stored, None)
+        cwd, name = self._folder_for(given.uri), commands.split(given.prompt)[0]
+        if given.session_id or name not in commands.RESERVED_COMMANDS | commands.DEFAULT_COMMANDS:
+            return await self._session(given.session_id, cwd)
+        stored = (info.id for info in self._app.store.recent(resolve(cwd), limit=1))
+        last = await self._to_rewind(given.prompt) or self.last_session_id or next(stored, None)
+        session = await self._session(last, cwd)
+        if last and not isinstance(session.commands().get(name), commands.Command):
+            return await self._session(None, cwd)  # the user's own command is a prompt like any
+        return session
+
+    async def _session(self, session_id: str | None, cwd: Path) -> Session:
         if session_id is not None:
             if session := self._app.sessions.get(session_id):
                 return session

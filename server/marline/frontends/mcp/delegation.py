@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import anyio
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
-from marline.agent.agent import Outcome
+from marline.agent.agent import CheckResult, Outcome
 from marline.app.application import Application
 from marline.app.opening import Client, Opening
 from marline.app.turn_changes import ChangedFile
@@ -39,6 +39,7 @@ class Result(Struct):
     changed_files: list[ChangedFile]
     usage: dict[str, float | None]
     warnings: list[str]
+    check: CheckResult | UnsetType = UNSET  # only if a check was due
 
 
 class Delegation:
@@ -104,7 +105,9 @@ class Delegation:
         finally:
             await self._app.close(session.id)
         said = outcome.text, outcome.stop_reason, outcome.message
-        return Result(*said, session.id, changed, usage, self._warnings + gaps)
+        return Result(
+            *said, session.id, changed, usage, self._warnings + gaps, outcome.check or UNSET
+        )
 
     async def _hear(self, event: events.Event) -> None:
         match event:

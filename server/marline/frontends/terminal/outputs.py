@@ -2,9 +2,9 @@
 
 from typing import Any, Literal, Protocol
 
-from msgspec import UNSET, Struct
+from msgspec import UNSET, Struct, UnsetType
 
-from marline.agent.agent import Guard
+from marline.agent.agent import CheckResult, Guard
 from marline.domain import events
 from marline.domain.entries import StopReason
 from marline.domain.events import Event
@@ -23,6 +23,7 @@ class Result(Struct, tag="result"):
     usage: dict[str, float | None]
     guard: Guard | Literal["timeout"] | None
     message: str | None
+    check: CheckResult | UnsetType = UNSET  # only if a check was due
     output: Any = UNSET  # the answer, if it fits `--output-schema`
 
 

@@ -50,6 +50,8 @@ def run(arguments: Namespace) -> int:
     if outcome.message:
         tell(f"marline: {outcome.message}")
     status = status or _EXIT_STATUS.get(outcome.stop_reason, 1)
+    if status == 0 and outcome.check in ("failed", "not_run"):
+        status = 1
     if status == 3 and turn.session_id:
         tell(f'To send it: marline run --resume {turn.session_id} "continue"')
     return status
@@ -81,7 +83,10 @@ class _Turn:
             self._has_ended = True
             said = outcome.stop_reason, outcome.text, self._usage.to_report()
             guard: Any = "timeout" if self._is_late else outcome.guard
-            self._output.end(Result(self.session_id, *said, guard, outcome.message, self._value))
+            check = outcome.check or UNSET
+            self._output.end(
+                Result(self.session_id, *said, guard, outcome.message, check, self._value)
+            )
 
     async def _run(self) -> Outcome:
         outcome = Outcome("cancelled")
@@ -139,7 +144,8 @@ class _Turn:
             return outcome
         if schema.faults:
             message = f"The answer does not fit the schema: {schema.faults}."
-            return Outcome("error", outcome.text, message=message)
+            message = f"{message} {outcome.message or ''}".strip()
+            return Outcome("error", outcome.text, message=message, check=outcome.check)
         self._value = schema.value
         return outcome
 

@@ -1,0 +1,89 @@
+"""The `check` setting: a command that must pass before a turn that changed files ends."""
+
+from collections.abc import Awaitable, Callable
+
+from msgspec import structs
+
+from marline.domain.errors import ToolError
+from marline.domain.messages import Note, UserMessage
+from marline.domain.permissions import Run
+from marline.domain.text import code_span, one_line
+
+from .agent import Agent, CheckResult, Outcome
+from .own_round import add_own_reply, make_own_call
+
+NewestChange = Callable[[], Awaitable[int]]  # a number that grows with each change to a file
+
+_MAX_REPAIRS = 3
+_RUNNING = "Files were changed, so marline now runs the project's check."
+_REPAIR = (
+    "The check failed; its output is above. Fix the cause, and it runs again when you finish. "
+    "Do not weaken the check. If the failure has nothing to do with your work, say so."
+)
+
+
+class FinishCheck:
+    """It serves one turn."""
+
+    def __init__(self, command: str, newest_change: NewestChange) -> None:
+        self._command = command
+        self._newest_change = newest_change
+        self._checked_change = 0
+        self._result: CheckResult | None = None
+        self._failures = 0
+        self._is_repairing = False
+        self._obstacle = ""  # why it could not run
+
+    async def begin_turn(self) -> None:
+        self._checked_change = await self._newest_change()
+
+    async def run_if_due(self, agent: Agent, outcome: Outcome) -> UserMessage | None:
+        """Call it when the model has stopped. It gives the message that sends a failure back."""
+        has_changes = await self._newest_change() > self._checked_change
+        if not (has_changes or self._is_repairing):
+            return None
+        if outcome.stop_reason != "end_turn":
+            if self._result != "failed":
+                self._result, self._obstacle = "not_run", ""  # the outcome says why
+            return None
+        await self._run(agent)
+        self._checked_change = await self._newest_change()  # its own changes call for no other run
+        self._is_repairing = self._result == "failed" and self._failures <= _MAX_REPAIRS
+        return UserMessage((Note(_REPAIR),)) if self._is_repairing else None
+
+    def reported(self, outcome: Outcome) -> Outcome:
+        if self._result is None:
+            return outcome
+        message = " ".join(filter(None, [self._sentence(), outcome.message]))
+        return structs.replace(outcome, check=self._result, message=message)
+
+    async def _run(self, agent: Agent) -> None:
+        """The user wrote the command, so it needs no question. A hook or a deny rule can bar it."""
+        errors: list[ToolError] = []  # a command that ran and failed gives none
+        assert agent.bridge.gate
+        gate = structs.replace(agent.bridge.gate, approved=Run(self._command))
+        bridge = structs.replace(agent.bridge, gate=gate, on_failure=errors.append)
+        result = await make_own_call(
+            structs.replace(agent, bridge=bridge),
+            UserMessage((Note(_RUNNING),)),
+            "shell",
+            {"command": self._command},
+        )
+        if errors:
+            self._result, self._obstacle = "not_run", one_line(result.text.split("\n")[0], 300)
+        elif result.is_error:
+            self._result = "failed"
+            self._failures += 1
+        else:
+            self._result = "passed"
+        add_own_reply(agent, self._sentence())
+
+    def _sentence(self) -> str:
+        check = f"The check {code_span(one_line(self._command, 200))}"
+        if self._result == "not_run":
+            return f"{check} did not run, so the changes are unchecked. {self._obstacle}".strip()
+        if self._result == "passed":
+            return f"{check} passed."
+        if self._failures > 1:
+            return f"{check} still fails, after {self._failures} runs."
+        return f"{check} failed."

@@ -1,0 +1,31 @@
+"""A round that marline takes in the model's place: one call, then a reply that ends it.
+
+Without that reply, some wires would take the next turn for the rest of this one, and would let
+the model do no thinking in it.
+"""
+
+import anyio
+
+from marline.domain.messages import Reply, Text, ToolResult, UserMessage
+from marline.domain.text import Json
+
+from .agent import Agent
+from .rounds import OWN_REPLY, close_open_calls, finished, run_own_calls
+
+
+async def make_own_call(agent: Agent, cause: UserMessage, name: str, arguments: Json) -> ToolResult:
+    """Log the message that calls for it, and run it. A cancel leaves the history valid."""
+    agent.history.add(cause)
+    try:
+        [result] = await run_own_calls(agent, (name, arguments))
+    finally:
+        with anyio.CancelScope(shield=True):
+            for interrupted in close_open_calls(agent.history):
+                await agent.emit(finished(interrupted))
+    return result
+
+
+def add_own_reply(agent: Agent, text: str) -> Reply:
+    reply = Reply((Text(text),), OWN_REPLY)
+    agent.history.add(reply)
+    return reply
