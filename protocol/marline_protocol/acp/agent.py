@@ -25,12 +25,17 @@ class AuthCapabilities(Wire):
     terminal: bool | None = None
 
 
+class ElicitationCapabilities(Wire):
+    form: Gate = None
+
+
 class ClientCapabilities(Wire):
     fs: FileCapabilities | None = None
     terminal: bool | None = None
     session: ClientSessionCapabilities | None = None
     subagents: Gate = None
     auth: AuthCapabilities | None = None
+    elicitation: ElicitationCapabilities | None = None
 
 
 class InitializeRequest(Wire):

@@ -1,6 +1,6 @@
 """The methods that a client serves: their params and results."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from .content import ToolCallFields, Wire
 
@@ -24,6 +24,19 @@ class PermissionOutcome(Wire):
 
 class PermissionResponse(Wire):
     outcome: PermissionOutcome
+
+
+class ElicitationRequest(Wire):
+    session_id: str
+    tool_call_id: str
+    mode: Literal["form"]
+    message: str
+    requested_schema: dict[str, Any]
+
+
+class ElicitationResponse(Wire):
+    action: str  # `accept`, `decline` or `cancel`; later versions may add others
+    content: dict[str, Any] | None = None
 
 
 class ReadFileRequest(Wire):

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from marline.config.load import Loaded, load_settings
 from marline.config.paths import project_root
 from marline.domain.editor import Editor
+from marline.domain.elicitation import Elicit
 from marline.domain.events import Emit
 from marline.domain.permissions import Ask
 from marline.permissions.rules import parse_rule
@@ -39,3 +40,4 @@ class Client(Struct, frozen=True):
     emit: Emit
     ask: Ask | None = None
     editor: Editor = field(default_factory=Editor)
+    elicit: Elicit | None = None  # None where nobody can answer a question of the model's

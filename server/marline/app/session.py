@@ -270,6 +270,7 @@ class Session:
                 None if self.opening.is_delegated else self.set_mode,
                 offers := self._mcp.offers(),
                 self.effects.jobs,
+                client.elicit,
             ),
             settings.fallback_models,
             self.knowledge.extensions(settings.memory)

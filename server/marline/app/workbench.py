@@ -11,6 +11,7 @@ from marline.config.settings import Settings
 from marline.context.history import History
 from marline.domain.background import Background
 from marline.domain.editor import RunCommand
+from marline.domain.elicitation import Elicit
 from marline.domain.entries import Remark
 from marline.domain.messages import UserMessage
 from marline.domain.permissions import Mode
@@ -19,6 +20,7 @@ from marline.domain.text import well_formed
 from marline.domain.tools import Tool
 from marline.permissions.gate import Gate
 from marline.providers.endpoint import key_variables
+from marline.tools.asking import AskUser
 from marline.tools.diagnostics import ShowDiagnostics
 from marline.tools.jobs import UseJob, news_of
 from marline.tools.mcp.offer import Offer
@@ -48,6 +50,7 @@ class Workbench(Struct):
     set_mode: Callable[[Mode], Awaitable[None]] | None = None  # None where nobody watches a plan
     mcp_offers: Sequence[tuple[Server, Offer]] = ()  # fixed for a turn, subagents included
     jobs: Jobs | None = None
+    elicit: Elicit | None = None
 
     def tools(
         self, history: History, seen: Seen, settings: Settings, secrets: Secrets
@@ -64,6 +67,8 @@ class Workbench(Struct):
             tools.append(ShowDiagnostics(reach))
         if self.set_mode and history.agent is None:
             tools += [UpdatePlan(history), SubmitPlan(self.gate, self.set_mode)]
+        if self.elicit and history.agent is None:
+            tools.append(AskUser(self.elicit, history))
         return [*tools, *tools_of(self.mcp_offers, reach)]
 
     async def tell_news(self, history: History, seen: Seen) -> None:

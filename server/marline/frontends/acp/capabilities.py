@@ -20,6 +20,7 @@ class Capabilities(Struct, frozen=True):
     notices: bool = False
     compaction: bool = False
     subagents: bool = False
+    forms: bool = False
     features: extension.Features = field(default_factory=extension.Features)
 
     @classmethod
@@ -38,6 +39,7 @@ class Capabilities(Struct, frozen=True):
             notices=session.notices is not None,
             compaction=session.compaction is not None,
             subagents=client.subagents is not None,
+            forms=client.elicitation is not None and client.elicitation.form is not None,
             features=features,
         )
 

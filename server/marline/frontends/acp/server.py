@@ -131,7 +131,8 @@ class Server:
         view = View(self._connection, session_id, self._client, *on_change)
         self._shown[session_id] = _Shown(view)
         editor = ClientEditor(self._connection, self._app.background, session_id)
-        return Client(view.emit, view.ask, editor.services(self._client))
+        elicit = view.elicit if self._client.forms else None
+        return Client(view.emit, view.ask, editor.services(self._client), elicit)
 
     def _describe(self, session: Session) -> agent.SessionResponse:
         return agent.SessionResponse(options.modes(session), self._options(session))

@@ -6,6 +6,7 @@ from typing import Literal, assert_never
 import msgspec
 
 from marline.domain import events
+from marline.domain.elicitation import Elicitation, Elicited, NotShown
 from marline.domain.events import Event
 from marline.domain.messages import new_id
 from marline.domain.permissions import Option, Question
@@ -14,6 +15,7 @@ from marline_protocol.acp import client, content, updates
 from marline_protocol.connection import Connection
 from marline_protocol.errors import RpcError
 
+from ..answer_form import answer_schema, read_answer
 from .capabilities import Capabilities
 from .children import Children
 from .prompts import to_blocks
@@ -135,6 +137,22 @@ class View:
         chosen = answer.outcome.option_id if answer.outcome.outcome == "selected" else None
         option = next((option for option in question.options if option.id == chosen), None)
         return option and msgspec.structs.replace(option, remark=_reason(answer))
+
+    async def elicit(self, elicitation: Elicitation) -> Elicited:
+        params = client.ElicitationRequest(
+            self._session_id,
+            elicitation.call_id,
+            "form",
+            elicitation.question,
+            answer_schema(elicitation),
+        )
+        try:
+            answer = await self._connection.request(
+                "elicitation/create", params, client.ElicitationResponse
+            )
+        except RpcError as error:
+            raise NotShown(str(error)) from None
+        return read_answer(answer.action, answer.content)
 
     async def _stream(self, event: events.TextDelta | events.ReasoningDelta) -> None:
         if self.children.is_folded(event.agent):

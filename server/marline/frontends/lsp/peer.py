@@ -123,6 +123,14 @@ class Peer(LanguageServer):
         cr_ends_lines = "\n" not in text or self.client_name not in ("Neovim", "helix")
         return Positions(text, self.workspace.position_encoding or "utf-16", cr_ends_lines)
 
+    @property
+    def shows_questions(self) -> bool:
+        """LSP has no switch for that. Helix shows none, until a version says how it does."""
+        window = self.client_capabilities.window
+        return window is not None and (
+            window.show_message is not None or self.client_name != "helix"
+        )
+
     def tell(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
         text = " ".join(text.split()) if self.client_name == "helix" else text  # it has one line
         self.window_show_message(types.ShowMessageParams(kind, text))

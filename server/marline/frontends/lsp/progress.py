@@ -1,13 +1,15 @@
-"""A turn as a plain editor sees it: a progress line, messages, and permission questions."""
+"""A turn as a plain editor sees it: a progress line, messages, and questions."""
 
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 
 import anyio
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
 
 from marline.domain import events
+from marline.domain.elicitation import Elicitation, Elicited, NotShown
+from marline.domain.errors import ToolError
 from marline.domain.events import Event
 from marline.domain.messages import new_id
 from marline.domain.permissions import Option, Question
@@ -61,19 +63,34 @@ class Progress:
                 )
 
     async def ask(self, question: Question) -> Option | None:
-        text = question_text(question)
-        actions = [types.MessageActionItem(option.label) for option in question.options]
         try:
-            chosen = await self._peer.window_show_message_request_async(
-                types.ShowMessageRequestParams(types.MessageType.Info, text, actions)
-            )
+            chosen = await self._pick(question_text(question), [o.label for o in question.options])
         except JsonRpcMethodNotFound:
             advice = "This editor cannot ask for permission; set a mode or a rule that allows it."
             self._peer.tell(advice, types.MessageType.Warning)
             return None
         except JsonRpcException:
             return None
-        return next((o for o in question.options if chosen and o.label == chosen.title), None)
+        return next((option for option in question.options if option.label == chosen), None)
+
+    async def elicit(self, elicitation: Elicitation) -> Elicited:
+        if not elicitation.options:
+            raise ToolError(
+                "In this editor the user can only pick an option. Call again with options, or "
+                "ask in your answer and stop."
+            )
+        try:
+            chosen = await self._pick(f"marline: {elicitation.question}", elicitation.options)
+        except JsonRpcException as error:
+            raise NotShown(str(error)) from None
+        return Elicited("cancel") if chosen is None else Elicited("accept", chosen)
+
+    async def _pick(self, text: str, labels: Sequence[str]) -> str | None:
+        actions = [types.MessageActionItem(label) for label in labels]
+        chosen = await self._peer.window_show_message_request_async(
+            types.ShowMessageRequestParams(types.MessageType.Info, text, actions)
+        )
+        return chosen.title if chosen else None
 
     async def _created(self) -> types.ProgressToken | None:
         window = self._peer.client_capabilities.window

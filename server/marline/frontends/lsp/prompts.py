@@ -107,8 +107,11 @@ class Prompts:
             cwd = Path(self._app.store.info(session_id).cwd)
         others = tuple(folder for folder in self._folders() if resolve(folder) != resolve(cwd))
         progress = Progress(self._peer)
-        opening, client = Opening(cwd, others, self.flags), Client(progress.emit, progress.ask)
-        session = await self._app.open(opening, lambda _: client, session_id)
+        elicit = progress.elicit if self._peer.shows_questions else None
+        client = Client(progress.emit, progress.ask, elicit=elicit)
+        session = await self._app.open(
+            Opening(cwd, others, self.flags), lambda _: client, session_id
+        )
         self._opened[session] = progress
         return session
 

@@ -12,6 +12,7 @@ from marline.app.application import Application
 from marline.app.opening import Client, Opening
 from marline.app.turn_changes import ChangedFile
 from marline.domain import events
+from marline.domain.elicitation import Elicitation, Elicited, NotShown
 from marline.domain.entries import StopReason
 from marline.domain.errors import ConfigError, MarlineError
 from marline.domain.messages import Text
@@ -49,14 +50,16 @@ class Delegation:
         if not task.prompt.strip():
             raise ConfigError("The prompt is empty.")
         self.session_id = task.session_id or None
-        self.question: Question | None = None
+        self.question: Question | Elicitation | None = None
         self.result: Result | MarlineError | None = None
         self.on_progress: Callable[[str], Awaitable[None]] | None = None
         self._app = app
         self._prompt = well_formed(task.prompt)
         self._cwd = _folder_for(app, task, folders)
-        self._client = Client(self._hear, self._ask if can_ask else None)
-        self._answer: Option | None = None
+        self._client = Client(self._hear)
+        if can_ask:
+            self._client = Client(self._hear, self._ask, elicit=self._elicit)
+        self._answer: Option | Elicited | None = None
         self._warnings: list[str] = []
         self._changed = Signal()
         self._scope = anyio.CancelScope()
@@ -76,14 +79,14 @@ class Delegation:
             self.result, self.question = result, None
             self._changed.fire()
 
-    async def next_step(self) -> Question | Result | MarlineError:
+    async def next_step(self) -> Question | Elicitation | Result | MarlineError:
         await self._changed.until(lambda: self.question or self.result)
         step = self.question or self.result
         assert step
         return step
 
-    def answer(self, option: Option | None) -> None:
-        self.question, self._answer = None, option
+    def answer(self, answer: Option | Elicited | None) -> None:
+        self.question, self._answer = None, answer
         self._changed.fire()
 
     async def cancel(self) -> None:
@@ -125,13 +128,22 @@ class Delegation:
             await self.on_progress(text)
 
     async def _ask(self, question: Question) -> Option | None:
-        self.question = question
-        self._changed.fire()
         with anyio.move_on_after(_ANSWER_SECONDS):
-            await self._changed.until(lambda: self.question is None)
-            return self._answer
+            answer = await self._put_to_host(question)
+            return answer if isinstance(answer, Option) else None
         self._scope.cancel()
         return None
+
+    async def _elicit(self, elicitation: Elicitation) -> Elicited:
+        if isinstance(answer := await self._put_to_host(elicitation), Elicited):
+            return answer
+        raise NotShown("the host gave an error")
+
+    async def _put_to_host(self, question: Question | Elicitation) -> Option | Elicited | None:
+        self.question = question
+        self._changed.fire()
+        await self._changed.until(lambda: self.question is None)
+        return self._answer
 
 
 def _folder_for(app: Application, task: Task, folders: Sequence[Path]) -> Path:

@@ -1,10 +1,12 @@
-"""Permission questions as elicitations."""
+"""Permission questions, and those of `ask_user`, as elicitations."""
 
 from mcp import types
 from msgspec import structs
 
+from marline.domain.elicitation import Elicitation, Elicited
 from marline.domain.permissions import Option, Question
 
+from ..answer_form import answer_schema, read_answer
 from ..question_text import question_text
 
 _FORM = {
@@ -21,13 +23,26 @@ def can_ask(client: types.ClientCapabilities | None) -> bool:
     return asks is not None and (asks.form is not None or asks.url is None)
 
 
-def form_for(question: Question) -> types.ElicitRequestFormParams:
+def form_for(question: Question | Elicitation) -> types.ElicitRequestFormParams:
+    if isinstance(question, Elicitation):
+        return types.ElicitRequestFormParams(
+            message=question.question, requested_schema=answer_schema(question)
+        )
     return types.ElicitRequestFormParams(message=question_text(question), requested_schema=_FORM)
 
 
-def option_for(question: Question, answer: object) -> Option | None:
+def answer_to(question: Question | Elicitation, result: object) -> Option | Elicited | None:
+    """None if the host gave no answer."""
+    if not isinstance(result, types.ElicitResult):
+        return None
+    if isinstance(question, Elicitation):
+        return read_answer(result.action, result.content)
+    return _option_for(question, result)
+
+
+def _option_for(question: Question, answer: types.ElicitResult) -> Option | None:
     """Never "always": a host may answer by itself, and a rule would outlast it."""
-    if not isinstance(answer, types.ElicitResult) or answer.action == "cancel":
+    if answer.action == "cancel":
         return None
     given = answer.content or {}
     allows = answer.action == "accept" and given.get("allow", True) is True

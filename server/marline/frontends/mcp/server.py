@@ -18,6 +18,7 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from marline import __version__
 from marline.app.application import Application, running_application
 from marline.domain.background import task_group
+from marline.domain.elicitation import Elicitation
 from marline.domain.errors import ConfigError, MarlineError
 from marline.domain.permissions import MODE_DESCRIPTIONS, Question
 from marline.domain.schemas import inlined
@@ -26,7 +27,7 @@ from marline_protocol.stdio import Stdio
 
 from ..signals import on_termination
 from .delegation import Delegation, Result, Task
-from .questions import can_ask, form_for, option_for
+from .questions import answer_to, can_ask, form_for
 
 Context = ServerRequestContext[Any]
 
@@ -83,15 +84,15 @@ class DelegateTool:
             async with _reporting(delegation, context):
                 step = await delegation.next_step()
                 while (
-                    isinstance(step, Question)
+                    isinstance(step, Question | Elicitation)
                     and context.protocol_version not in MODERN_PROTOCOL_VERSIONS
                 ):
-                    delegation.answer(option_for(step, await _elicit(context, step)))
+                    delegation.answer(answer_to(step, await _elicit(context, step)))
                     step = await delegation.next_step()
         except BaseException:
             await delegation.cancel()
             raise
-        if not isinstance(step, Question):
+        if not isinstance(step, Question | Elicitation):
             return _answer(step)
         self._waiting[state := os.urandom(16).hex()] = delegation
         asking: types.InputRequests = {_ANSWER: types.ElicitRequest(params=form_for(step))}
@@ -103,7 +104,7 @@ class DelegateTool:
         if not (delegation := self._waiting.pop(params.request_state, None)):
             raise ConfigError("That question is no longer open.")
         if question := delegation.question:
-            delegation.answer(option_for(question, (params.input_responses or {}).get(_ANSWER)))
+            delegation.answer(answer_to(question, (params.input_responses or {}).get(_ANSWER)))
         return delegation
 
     async def _start(self, context: Context, params: types.CallToolRequestParams) -> Delegation:
@@ -151,7 +152,7 @@ async def _reporting(delegation: Delegation, context: Context) -> AsyncIterator[
         delegation.on_progress = None
 
 
-async def _elicit(context: Context, question: Question) -> types.ElicitResult | None:
+async def _elicit(context: Context, question: Question | Elicitation) -> types.ElicitResult | None:
     form = form_for(question)
     with contextlib.suppress(MCPError, ValueError):
         return await context.session.elicit_form(

@@ -6,6 +6,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from marline.agent.agent import CheckResult, Guard
 from marline.domain import events
+from marline.domain.elicitation import Elicit
 from marline.domain.entries import StopReason
 from marline.domain.events import Event
 from marline.domain.permissions import Ask
@@ -29,6 +30,7 @@ class Result(Struct, tag="result"):
 
 class Output(Protocol):
     ask: Ask | None
+    elicit: Elicit | None
 
     async def emit(self, event: Event) -> None: ...
 
@@ -37,6 +39,7 @@ class Output(Protocol):
 
 class JsonOutput:
     ask: Ask | None = None
+    elicit: Elicit | None = None
 
     async def emit(self, event: Event) -> None:
         print_json(event)
@@ -49,6 +52,7 @@ class PlainOutput:
     """The main agent's words go to stdout, and what it does to stderr."""
 
     ask: Ask | None = None
+    elicit: Elicit | None = None
 
     def __init__(self, shows_words: bool) -> None:
         self._shows_words = shows_words

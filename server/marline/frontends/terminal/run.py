@@ -122,9 +122,8 @@ class _Turn:
     async def _open(self, app: Application) -> Session:
         session_id, cwd = _stored(app, self._arguments)
         opening = Opening(cwd, flags=settings_flags(self._arguments))
-        session = await app.open(
-            opening, lambda _: Client(self._emit, self._output.ask), session_id
-        )
+        client = Client(self._emit, self._output.ask, elicit=self._output.elicit)
+        session = await app.open(opening, lambda _: client, session_id)
         self.session_id = session.id
         if session.model_id.startswith(f"{EMBEDDED}/") and not session.settings.model:
             await self._emit(Notice("info", WEAK))

@@ -1,9 +1,13 @@
-"""`marline run` in a terminal: streamed Markdown, diffs and permission questions."""
+"""`marline run` in a terminal: streamed Markdown, diffs and questions."""
 
+import contextlib
 import difflib
+import itertools
 import os
 import re
+import string
 import sys
+from collections.abc import Iterator
 
 import anyio
 import anyio.to_thread
@@ -12,6 +16,7 @@ from rich.status import Status
 from rich.text import Text
 
 from marline.domain import events
+from marline.domain.elicitation import Elicit, Elicitation, Elicited
 from marline.domain.events import Event
 from marline.domain.messages import FileChange
 from marline.domain.permissions import Ask, Option, Question
@@ -21,6 +26,7 @@ from .markdown import MarkdownStream, rendered
 from .outputs import Result, last_words
 from .printing import exact, printable
 
+_LINE_BYTES = 65_536
 _DIFF_LINES = 60
 _OUTPUT_LINES = 25
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -29,6 +35,7 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 class Screen:
     def __init__(self) -> None:
         self.ask: Ask | None = self._ask if sys.stdin.isatty() else None
+        self.elicit: Elicit | None = self._elicit if sys.stdin.isatty() else None
         self._console = Console(highlight=False)
         self._stream: MarkdownStream | None = None
         self._stream_key: object = None
@@ -107,19 +114,43 @@ class Screen:
         by_kind = {option.kind: option for option in question.options}
         keys = numbered | dict.fromkeys(("y", "yes"), by_kind["allow_once"])
         keys |= dict.fromkeys(("n", "no"), by_kind["reject_once"])
+        with self._awaiting_answer():
+            while (line := await self._read(f"Choose 1-{len(numbered)}, y or n: ")) is not None:
+                if chosen := keys.get(line.lower()):
+                    return chosen
+        return None
+
+    async def _elicit(self, elicitation: Elicitation) -> Elicited:
+        self._print(f"? {elicitation.question}", "bold yellow")
+        # Options that are numbers get letters, so that a typed number has only one meaning.
+        has_numbers = any(option.isdigit() for option in elicitation.options)
+        labels = string.ascii_lowercase if has_numbers else map(str, itertools.count(1))
+        keys = dict(zip(labels, elicitation.options, strict=False))
+        for key, option in keys.items():
+            self._print(f"  {key}. {option}")
+        how = "Choose one, or type your own answer" if keys else "Your answer"
+        with self._awaiting_answer():
+            line = await self._read(f"{how} (Enter skips): ")
+        if line is None:
+            return Elicited("cancel")
+        return Elicited("accept", keys.get(line, line)) if line else Elicited("decline")
+
+    @contextlib.contextmanager
+    def _awaiting_answer(self) -> Iterator[None]:
         self._held = []
         try:
             _discard_typed_ahead()
-            while True:
-                self._print(f"Choose 1-{len(numbered)}, y or n: ", end="")
-                line = await anyio.to_thread.run_sync(os.read, 0, 1024, abandon_on_cancel=True)
-                answer = line.decode(errors="replace").strip().lower()
-                if not line or answer in keys:
-                    return keys.get(answer)
+            yield
         finally:
             held, self._held = self._held, None
             for event in held:
                 self._show(event)
+
+    async def _read(self, prompt: str) -> str | None:
+        """A line from the user, or None at the end of input."""
+        self._print(prompt, end="")
+        line = await anyio.to_thread.run_sync(os.read, 0, _LINE_BYTES, abandon_on_cancel=True)
+        return line.decode(errors="replace").strip() if line else None
 
     def _print_output(self, text: str) -> None:
         # Of a progress bar that rewrites its line, only the last state.
