@@ -3,6 +3,7 @@ import io
 import random
 import struct
 import zlib
+from functools import partial
 
 import PIL.Image
 import pytest
@@ -160,8 +161,11 @@ def test_a_bad_file_gets_an_error_and_the_daemon_goes_on(daemon, model, workspac
         assert cause in result
 
 
-def test_a_decoder_that_is_out_of_time_is_stopped(use, workspace, monkeypatch):
-    monkeypatch.setattr(viewer, "_SECONDS", 0)
+@pytest.mark.parametrize(
+    "limit", [("_SECONDS", 0), ("Order", partial(Order, seconds=0))], ids=["clock", "processor"]
+)
+def test_a_decoder_that_is_out_of_time_is_stopped(use, workspace, monkeypatch, limit):
+    monkeypatch.setattr(viewer, *limit)
     (workspace / "slow.pdf").write_bytes(pdf(DRAWING))
     assert "not decoded after 0 s" in use("read_file", path="slow.pdf")
 

@@ -15,12 +15,12 @@ from marline.domain.messages import Headline, Reply
 from marline.domain.permissions import Need, Read
 from marline.domain.text import well_formed
 from marline.domain.tools import Invocation, Output, given_text
-from marline.workspace import disk
 from marline.workspace.files import Document, NotText
 from marline.workspace.lines import line_window
 from marline.workspace.seen import Seen
 
 from .built_in import Arguments
+from .media.kinds import MEDIA_SUFFIXES, PDF_MARK
 from .paging import go_on
 from .paths import PathTool
 
@@ -31,26 +31,6 @@ _LINES = 2000
 _QUICK_CHARS = 2**18
 _LINE_CHARS = 2000
 _NEAR_LINES = 3
-_HEAD_BYTES = 1024  # a PDF's mark is somewhere in these
-_PDF_MARK = "%PDF-"
-# These are looked at before they are read as text. Other images are found once that has failed.
-_MEDIA_SUFFIXES = frozenset(
-    (
-        ".pdf",
-        ".png",
-        ".jpg",
-        ".jpeg",
-        ".gif",
-        ".webp",
-        ".bmp",
-        ".tif",
-        ".tiff",
-        ".ico",
-        ".avif",
-        ".pgm",
-        ".ppm",
-    )
-)
 
 
 class ReadArguments(Arguments):
@@ -78,8 +58,11 @@ class ReadFile(PathTool[ReadArguments]):
     async def run(self, arguments: ReadArguments, invocation: Invocation) -> Output:
         path = self.target(arguments.path)
         first, count = max(arguments.offset, 1), arguments.limit
-        media = partial(self._media, path, first, count, invocation)
-        is_named_media = path.suffix.lower() in _MEDIA_SUFFIXES
+
+        async def media() -> Output | None:
+            return await self._viewer.view(path, self.roots.short(path), first, count, invocation)
+
+        is_named_media = path.suffix.lower() in MEDIA_SUFFIXES
         if is_named_media and (output := await media()):
             return output
         try:
@@ -88,7 +71,7 @@ class ReadFile(PathTool[ReadArguments]):
             if not is_named_media and (output := await media()):
                 return output
             raise
-        if document.text.startswith(_PDF_MARK) and (output := await media()):
+        if document.text.startswith(PDF_MARK) and (output := await media()):
             return output
         if path.suffix.lower() == ".ipynb":
             return await self._notebook(path, document, first, count, invocation)
@@ -99,27 +82,6 @@ class ReadFile(PathTool[ReadArguments]):
         from .media.viewer import Viewer
 
         return Viewer()
-
-    async def _media(
-        self, path: Path, first: int, count: int, invocation: Invocation
-    ) -> Output | None:
-        """None if the file is neither an image nor a PDF, and its name does not say it is."""
-        head = await anyio.to_thread.run_sync(disk.read_head, path, _HEAD_BYTES)
-        name, suffix = self.roots.short(path), path.suffix.lower()
-        if head is None:
-            return None
-        # An archive may have a PDF near its start, so there the mark alone is not enough.
-        if (at := head.find(_PDF_MARK.encode())) == 0 or (at > 0 and suffix == ".pdf"):
-            return await self._viewer.pdf(path, name, first, count, invocation)
-        output = await self._viewer.image(path, name, invocation.profile)
-        if output or suffix not in _MEDIA_SUFFIXES:
-            return output
-        if not head:
-            raise ToolError(f"{name} is empty: it has 0 bytes.")
-        if head.isascii() and b"\0" not in head:
-            return None  # text under such a name, as Git LFS leaves it
-        kind = "PDF" if suffix == ".pdf" else "image"
-        raise ToolError(f"{name} is not a valid {kind}: its header is damaged or truncated.")
 
     async def _notebook(
         self, path: Path, document: Document, first: int, count: int, invocation: Invocation

@@ -1,1 +1,1 @@
-"""Images and PDFs for `read_file`. A child process decodes them."""
+"""Images and PDFs for `read_file`. A child process decodes them. Only `kinds` loads at start."""

@@ -5,6 +5,8 @@ A bad file can make a decoder crash, hang or fill the memory, which must not hap
 
 import contextlib
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import msgspec
@@ -21,7 +23,13 @@ _MAX_MEMORY_BYTES = 2**30
 def main() -> None:
     parent = Parent()
     _limit_memory()
-    parent.send(decode_file(Path(sys.argv[1]), msgspec.convert(parent.receive(), Order)))
+    order = msgspec.convert(parent.receive(), Order)
+    decoding = ThreadPoolExecutor().submit(decode_file, Path(sys.argv[1]), order)
+    # Processor time is counted, so that a busy machine does not fail a good file.
+    while time.process_time() < order.seconds:
+        if wait([decoding], timeout=0.1).done:
+            return parent.send(decoding.result())
+    parent.send(Decoded(f"is too complex: it was not decoded after {order.seconds} s"))
 
 
 def decode_file(path: Path, order: Order) -> Decoded:

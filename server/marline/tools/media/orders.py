@@ -13,6 +13,7 @@ class Order(Struct, frozen=True):
     image_bytes: int
     first_page: int = 1
     page_count: int = 1
+    seconds: int = 15  # of the processor
 
 
 class Picture(Struct, frozen=True):

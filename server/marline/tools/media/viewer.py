@@ -3,17 +3,21 @@
 from pathlib import Path
 
 import anyio
+import anyio.to_thread
 import msgspec
 
 from marline.domain.errors import ToolError
 from marline.domain.profile import Profile
 from marline.domain.tools import Invocation, Output
 from marline.providers.local.child import ChildEnded, niced_child
+from marline.workspace import disk
 
 from ..paging import sections_that_fit
+from .kinds import MEDIA_SUFFIXES, PDF_MARK
 from .orders import Decoded, Order, PdfPage, Picture
 
-_SECONDS = 20
+_SECONDS = 90  # by the clock, for a child that is stuck or gets no processor
+_HEAD_BYTES = 1024  # a PDF's mark is somewhere in these
 _AT_ONCE = 2
 _NO_VISION = "this model has no vision"
 
@@ -24,12 +28,33 @@ class Viewer:
     def __init__(self) -> None:
         self._slots = anyio.Semaphore(_AT_ONCE)
 
+    async def view(
+        self, path: Path, name: str, first: int, count: int, invocation: Invocation
+    ) -> Output | None:
+        """None if the file is missing, or is neither an image nor a PDF."""
+        head = await anyio.to_thread.run_sync(disk.read_head, path, _HEAD_BYTES)
+        suffix = path.suffix.lower()
+        if head is None:
+            return None
+        # An archive may have a PDF near its start, so there the mark alone is not enough.
+        if (at := head.find(PDF_MARK.encode())) == 0 or (at > 0 and suffix == ".pdf"):
+            return await self._pdf(path, name, first, count, invocation)
+        output = await self._image(path, name, invocation.profile)
+        if output or suffix not in MEDIA_SUFFIXES:
+            return output
+        if not head:
+            raise ToolError(f"{name} is empty: it has 0 bytes.")
+        if head.isascii() and b"\0" not in head:
+            return None  # text under such a name, as Git LFS leaves it
+        kind = "PDF" if suffix == ".pdf" else "image"
+        raise ToolError(f"{name} is not a valid {kind}: its header is damaged or truncated.")
+
     async def picture(self, path: Path, name: str, profile: Profile) -> Picture | None:
         """None if the file is not an image."""
         order = Order("image", profile.image_pixels, profile.image_bytes)
         return (await self._decoded(path, name, order)).picture
 
-    async def image(self, path: Path, name: str, profile: Profile) -> Output | None:
+    async def _image(self, path: Path, name: str, profile: Profile) -> Output | None:
         if not (picture := await self.picture(path, name, profile)):
             return None
         if not picture.image:
@@ -39,7 +64,7 @@ class Viewer:
             )
         return Output(f"[{picture.description}]", images=(picture.image,))
 
-    async def pdf(
+    async def _pdf(
         self, path: Path, name: str, first: int, count: int, invocation: Invocation
     ) -> Output:
         profile = invocation.profile
@@ -63,7 +88,7 @@ class Viewer:
                     decoded = msgspec.convert(await child.receive(), Decoded)
         except TimeoutError:
             raise ToolError(
-                f"{name} is too complex: it was not decoded after {_SECONDS} s."
+                f"{name} was not decoded after {_SECONDS} s. The machine may be too busy."
             ) from None
         except ChildEnded as error:
             raise ToolError(
