@@ -199,6 +199,14 @@ def test_a_compaction_within_a_turn_does_too(repository, model):
     assert "?? new.py" in zone(model.last)
 
 
+@pytest.mark.anyio
+async def test_a_redo_brings_the_same_zone_back(repository, model):
+    async with open_chat(repository) as chat:
+        for prompt in ("One.", "/undo", "/redo", "Two."):
+            await chat.prompt(prompt)
+    assert zone(model.last) == zone(model.requests[0])
+
+
 def test_a_short_prompt_stays_short(repository, told):
     assert "Git" not in told(repository, context_window=8000)
 

@@ -152,7 +152,7 @@ class Context:
         self._follow_window()
 
     async def _update_environment(self) -> None:
-        if await self._zones.update_environment(self.profile):
+        if await self._zones.update_environment(self.prefix):
             self._assemble()
 
     async def _report_limit(self, tokens: int, status: ContextStatus) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import sys
 import time
+from pathlib import Path
 
 import anyio
 import anyio.to_thread
@@ -81,8 +82,12 @@ class Environment:
             self._query = _StatusQuery(Repository.around(self._gate.roots.cwd), self._background)
         return self._query
 
-    async def update(self) -> bool:
-        """Call it before each request. True if the zone's text has changed."""
+    def is_current(self, text: str) -> bool:
+        """Whether an earlier `text` has the facts that the history has now."""
+        return text.endswith(self._history.project_facts or "")
+
+    async def update(self) -> None:
+        """Call it before each request."""
         history = self._history
         is_missing = history.project_facts is None
         if is_missing or not self._has_waited:
@@ -93,22 +98,23 @@ class Environment:
                 await self.ask_git().done.wait()
             self._has_waited = True
         if (query := self._query) is None:
-            return False
+            return
         if query.done.is_set():
             self._query = None
         if is_missing:
             history.add(Remark("", await self._all_facts(query), in_zone=True))
         elif query.status:
             await self._tell_if_new(query)
-        return is_missing
 
     async def _all_facts(self, query: _StatusQuery) -> str:
         gate, policy = self._gate, self._gate.policy()
         repository, status = query.repository, query.status
 
         def facts() -> str:
-            ignored = {repository.root / p for p in status.ignored} if repository and status else ()
-            about_folder = folder_facts(gate.roots.cwd, gate.project, {*ignored}, policy.may_attach)
+            ignored: set[Path] = set()
+            if repository and status:
+                ignored = {repository.root / path for path in status.ignored}
+            about_folder = folder_facts(gate.roots.cwd, gate.project, ignored, policy.may_attach)
             return f"{git_facts(repository, status, policy.may_attach)}\n{about_folder}"
 
         return await anyio.to_thread.run_sync(facts, abandon_on_cancel=True)

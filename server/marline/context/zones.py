@@ -70,9 +70,12 @@ class Zones(Struct, frozen=True):
     kept: dict[Profile, dict[str, str | Sections]] = field(default_factory=dict)
     environment: Environment | None = None  # the one conditional part that takes time to read
 
-    async def update_environment(self, profile: Profile) -> bool:
+    async def update_environment(self, prefix: Prefix) -> bool:
         """True if the prefix must be assembled again."""
-        if not self.environment or profile.is_short or not await self.environment.update():
+        if not self.environment or prefix.profile.is_short:
+            return False
+        await self.environment.update()
+        if self.environment.is_current(str(prefix.texts[self.environment.name])):
             return False
         for kept_for, texts in self.kept.items():
             texts[self.environment.name] = self.environment.text(kept_for)
