@@ -3,8 +3,10 @@ import subprocess
 
 import pytest
 
+from marline.workspace.globs import glob_matcher
 from marline.workspace.search import narrow
 from marline.workspace.walk import walk_files
+from tests.support.model_server import call
 from tests.support.programs import program
 
 TREE = {
@@ -66,7 +68,7 @@ def test_the_walk_lists_what_git_does(env, tree, folder):
     ],
 )
 def test_glob(use, tree, arguments, found):
-    assert use("glob", **arguments) == found
+    assert use("glob", **arguments).partition("\n[Ignored")[0] == found
 
 
 def test_glob_takes_an_absolute_pattern_and_stays_inside(use, tree):
@@ -105,7 +107,7 @@ def test_grep_finds_text_in_every_form_and_skips_the_rest(engine, use, tree, tmp
     ],
 )
 def test_grep_patterns(engine, use, tree, arguments, found):
-    assert use("grep", **arguments) == found
+    assert use("grep", **arguments).partition("\n[Ignored")[0] == found
 
 
 @pytest.mark.anyio
@@ -123,3 +125,177 @@ def test_grep_is_bounded(engine, use, workspace):
     (workspace / "many").write_text("hit\n" * 500)
     assert use("grep", pattern="hit").count("many:") == 200
     assert "no regular expression" in use("grep", pattern="needle(")
+
+
+def fill(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "found"),
+    [
+        (
+            {"pattern": "two", "context": 1},
+            "a-1-One\na:2:two\na-3-three\n--\na-5-five\na:6:two two",
+        ),
+        ({"pattern": "^t[wh]", "context": 1, "glob": "b"}, "No matches."),
+        ({"pattern": "^f", "context": 1}, "a-3-three\na:4:four\na:5:five\na-6-two two"),
+        ({"pattern": "one", "output": "files"}, "b"),
+        ({"pattern": "one", "output": "files", "ignore_case": True}, "a\nb"),
+        ({"pattern": "two|one", "output": "count"}, "a:2\nb:1"),
+        ({"pattern": "three\\nf", "multiline": True}, "a:3:three\na:4:four"),
+        ({"pattern": "four.*five\\n", "multiline": True}, "a:4:four\na:5:five"),
+        ({"pattern": "e\\nt", "multiline": True, "output": "count"}, "a:2"),
+        ({"pattern": "three\\nf"}, "No matches.\n[A match spans lines only with multiline.]"),
+    ],
+)
+def test_grep_options(engine, use, workspace, arguments, found):
+    fill(workspace, {"a": "One\r\ntwo\r\nthree\r\nfour\r\nfive\r\ntwo two\r\n", "b": "one"})
+    assert use("grep", **arguments) == found
+
+
+@pytest.mark.parametrize("pattern", ["add(a", "add(a, b)", "xs[0", "xs[0]"])
+def test_code_is_found_as_plain_text(use, workspace, pattern):
+    fill(workspace, {"a": "add(a, b) + xs[0]"})
+    found, note = use("grep", pattern=pattern).split("\n")
+    assert found == "a:1:add(a, b) + xs[0]"
+    assert "plain text" in note
+
+
+@pytest.mark.parametrize(
+    "form", [{"output": "files"}, {"output": "count"}, {"context": 2}, {"multiline": True}]
+)
+def test_no_form_tells_of_what_is_hidden(engine, use, workspace, configure, form):
+    configure('[permissions]\ndeny = ["read(private/**)"]')
+    token = f"ghp_{'a1' * 18}"
+    fill(workspace, {".env": "a1a1", "private/a": "a1a1", "code": f"near\n{token}\n"})
+    assert use("grep", pattern="a1a1", **form) == "No matches."
+    assert token not in use("grep", pattern="near\\s*\\S*", **form)
+
+
+def test_every_form_sees_unsaved_text(plugin, model, workspace):
+    fill(workspace, {"a": "saved\n"})
+    daemon = plugin()
+    daemon.editor.open("a")
+    daemon.editor.type("a", "first\ntyped\n")
+    forms = [{"output": "files"}, {"output": "count"}, {"context": 1}]
+    model.replies(*(call("grep", pattern="typed", **form) for form in forms))
+    daemon.prompt()
+    assert model.last.results == ["a", "a:1", "a-1-first\na:2:typed"]
+
+
+def test_grep_reads_the_encoding_of_the_settings(engine, use, workspace, configure):
+    configure('encoding = "cp1251"')
+    fill(workspace, {"a": "Привет, мир".encode("cp1251")})
+    assert use("grep", pattern="привет", ignore_case=True) == "a:1:Привет, мир"
+
+
+def test_long_matches_and_many_files_are_bounded(use, workspace):
+    fill(workspace, {"long": "a\n" * 5000, **{f"f{n}": "hit" for n in range(501)}})
+    *lines, note = use("grep", pattern="a.*a", multiline=True).split("\n")
+    assert len(lines) == 1000
+    assert note.startswith("[Only the first 1000 lines.")
+    assert "[Only the first 500 files." in use("grep", pattern="hit", output="count")
+
+
+ROUTES = [
+    "a.py",
+    "app/(shop)/[id]/page.tsx",
+    "app/(shop)/i/page.tsx",
+    "app/[...slug]/b.ts",
+    "app/[[...slug]]/c.ts",
+    "app/[user-id]/a.js",
+    "lib/a/x.js",
+    "one, two.txt",
+    "pages/[id].css",
+]
+
+
+@pytest.mark.filterwarnings("error::FutureWarning")
+@pytest.mark.parametrize(
+    ("glob", "path", "found"),
+    [
+        ("app/(shop)/[id]/*.tsx", ".", [1]),
+        ("**/[id]/*", "app", [1]),
+        ("app/\\(shop\\)/\\[id\\]/*", ".", [1]),
+        ("*.tsx", "app/(shop)/[id]", [1]),
+        ("app/(shop)/[id]", ".", [1]),
+        ("app/[...slug]/*", ".", [3]),
+        ("app/[[...slug]]/*", ".", [4]),
+        ("app/[user-id]/[ab].js", ".", [5]),
+        ("lib/[ab]/*.js", ".", [6]),
+        ("[ab].py", ".", [0]),
+        ("[id].css", ".", [8]),
+        ("*.ts,*.tsx", ".", [1, 2, 3, 4]),
+        ("*.py, *.{ts, css}", ".", [0, 3, 4, 8]),
+        ("*.py *.css", ".", [0, 8]),
+        ("*.js,!lib/**", ".", [5]),
+        ("one, two.txt", ".", [7]),
+        ("app/**/*.js", "app", [5]),
+        ("ROOT/lib/**/*.js,ROOT/app/[user-id]/*", ".", [5, 6]),
+    ],
+)
+def test_globs_as_models_write_them(use, model, workspace, glob, path, found):
+    fill(workspace, dict.fromkeys(ROUTES, "hit"))
+    glob = glob.replace("ROOT", str(workspace))
+    use(
+        "glob",
+        [call("grep", pattern="hit", output="files", glob=glob, path=path)],
+        pattern=glob,
+        path=path,
+    )
+    assert model.last.results == ["\n".join(ROUTES[n] for n in found)] * 2
+
+
+def test_a_rule_is_not_read_as_freely_as_a_search():
+    assert not glob_matcher("*.ts,*.tsx", cover_folders=True)("a.ts")
+    assert glob_matcher("app/[id]", cover_folders=True)("app/i/page.tsx")
+
+
+def test_glob_takes_a_file_as_path(use, tree):
+    assert use("glob", pattern="*.log", path="x.log") == "x.log"
+    assert use("glob", pattern="*.py", path="src/top.txt").endswith("set path to src")
+
+
+@pytest.fixture(params=["repository", "folder"])
+def dependencies(request, env, workspace):
+    if request.param == "repository":
+        subprocess.run(["git", "init", "-q", workspace], check=True)
+    files = {
+        ".gitignore": "node_modules\n__pycache__\n",
+        "src/main.py": "",
+        "src/__pycache__/main.pyc": "",
+        ".venv/.gitignore": "*\n",
+        ".venv/lib/site-packages/dep/core.py": "bug",
+        "node_modules/.store/dep/.gitignore": "dist\n",
+        "node_modules/.store/dep/dist/index.js": "bug",
+    }
+    fill(workspace, files)
+    (workspace / "node_modules/dep").symlink_to(".store/dep")
+
+
+def test_an_empty_result_says_what_was_skipped(use, dependencies):
+    note = (
+        "[Ignored folders were skipped: .venv, node_modules, src/__pycache__. "
+        "To search one, give it as path.]"
+    )
+    assert use("grep", pattern="bug") == f"No matches.\n{note}"
+    assert use("glob", pattern="core.py") == f"No file matches.\n{note}"
+    assert "skipped: src/__pycache__." in use("grep", pattern="bug", path="src")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "found"),
+    [
+        ({"path": ".venv"}, ".venv/lib/site-packages/dep/core.py"),
+        ({"path": ".venv/lib"}, ".venv/lib/site-packages/dep/core.py"),
+        ({"glob": ".venv/**/*.py"}, ".venv/lib/site-packages/dep/core.py"),
+        ({"path": "node_modules"}, "node_modules/.store/dep/dist/index.js"),
+        ({"glob": "**/node_modules/**/*.js"}, "node_modules/.store/dep/dist/index.js"),
+        ({"glob": "node_modules/dep/**"}, "node_modules/dep/dist/index.js"),
+    ],
+)
+def test_an_ignored_folder_that_is_named_is_searched(use, dependencies, arguments, found):
+    assert use("grep", pattern="bug", output="files", **arguments) == found

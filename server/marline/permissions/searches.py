@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from marline.workspace.git_rules import repository_root
 from marline.workspace.globs import alternatives
 from marline.workspace.programs import find_program
 from marline.workspace.roots import resolve
 from marline.workspace.sandbox.session import Sandbox
-from marline.workspace.walk import repository_root, walk_files
+from marline.workspace.walk import walk_files
 
 SEARCHERS = {"grep": "efmABCdD", "egrep": "efmABCdD", "fgrep": "efmABCdD", "rg": "efmABCdEgjMrtT"}
 _LONG_WITH_VALUE = re.compile(
@@ -73,7 +74,8 @@ def files_searched(argv: list[str], folder: Path, ignoring: bool) -> Iterator[st
     narrows = not search.excludes and any(glob[:1] != "!" for glob in search.includes)
     narrows &= not any(word.startswith(("--iglob", "--glob-case")) for word in argv)
     for tree in map(resolve, filter(os.path.isdir, named or [folder])):
-        for file in walk_files(tree, ignoring):
+        # ripgrep knows only some of git's settings, so it may show a file that those hide.
+        for file in walk_files(tree, ignoring, asks_git=False):
             *folders, name = file[len(str(tree)) :].split(os.sep)
             unfollowed = argv[0] in SEARCHERS and os.path.islink(file)
             if unfollowed or any(map(skipped, filter(None, folders))):

@@ -1,11 +1,18 @@
 """Glob patterns as models write them."""
 
+import itertools
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
-from .walk import Patterns
+from .patterns import Patterns
 
 _MAX_ALTERNATIVES = 256
+_MAX_READINGS = 64
+_BRACKET = re.compile(r"(?<!\\)[\[\]]")
+# One glob of a list: it runs to a comma that is in no braces or brackets.
+_LISTED = re.compile(r"(?:\\.|\{(?:[^{}]|\{[^{}]*\})*\}|\[[^\]/]*\]|[^,])+")
 
 
 def glob_matcher(pattern: str, cover_folders: bool = False) -> Callable[[str], bool]:
@@ -19,12 +26,104 @@ def glob_matcher(pattern: str, cover_folders: bool = False) -> Callable[[str], b
     return lambda path: patterns.match(path) is True
 
 
-def split_base(pattern: str) -> tuple[str, str]:
-    """The folder that an absolute or `..` pattern starts in, and the rest of it."""
-    if not pattern.startswith(("/", "~/", "../")):
-        return "", pattern
-    base = re.split(r"[*?\[{]", pattern)[0].rpartition("/")[0]
-    return base or "/", pattern[len(base) :]
+class SearchGlobs:
+    """The globs of one search, for paths relative to its folder.
+
+    They are read more freely than a permission rule, which must mean exactly one thing.
+    """
+
+    def __init__(self, globs: Sequence[str], folder: Path, spellings: Sequence[str] = ()) -> None:
+        """A glob may repeat the folder at its start, in one of these `spellings`."""
+        self._folder = folder
+        wanted = [g for g in globs if not g.startswith("!")] or ["*"]
+        wanted = self._expanded(wanted, spellings)
+        unwanted = self._expanded([g[1:] for g in globs if g.startswith("!")], spellings)
+        self._wanted = [
+            (glob_matcher(text), classes) for glob in wanted for text, classes in _readings(glob)
+        ]
+        self._unwanted = [
+            glob_matcher(text, cover_folders=True)
+            for glob in unwanted
+            for text, _ in _readings(glob)
+        ]
+        paths = [glob.replace("\\", "").lstrip("/").split("/")[:-1] for glob in wanted]
+        self._folder_names = {name for names in paths for name in names}
+        self._starts = {"/".join(names[:n]) for names in paths for n in range(1, len(names) + 1)}
+
+    def matches(self, file: str) -> bool:
+        for matcher, classes in self._wanted:
+            if matcher(file) and not (classes and self._has_folder_named(classes, file)):
+                return not any(unwanted(file) for unwanted in self._unwanted)
+        return False
+
+    def names_folder(self, folder: str) -> bool:
+        """Whether a glob spells out this folder's name."""
+        return folder.rpartition("/")[2] in self._folder_names
+
+    def starts_in(self, folder: str) -> bool:
+        """Whether a glob spells out this folder's whole path."""
+        return folder in self._starts
+
+    def _expanded(self, globs: Sequence[str], spellings: Sequence[str]) -> list[str]:
+        found = []
+        for glob in globs:
+            for choice in alternatives(re.sub(r"\{[^{}]*\}", _without_spaces, glob)):
+                choice = choice[1:] if choice.startswith("./") else choice
+                found.append(choice)
+                found += [choice[len(s) :] for s in spellings if choice.startswith(f"{s}/")]
+        # The path of a folder stands for all that is in it.
+        folders = [g for g in found if g.strip("/") and os.path.isdir(self._folder / g.strip("/"))]
+        return found + [f"/{folder.strip('/')}/" for folder in folders]
+
+    def _has_folder_named(self, names: list[str], file: str) -> bool:
+        """Beside a folder named `[id]`, that does not mean the folders `i` and `d`."""
+        parents = Path(file).parents
+        return any(os.path.isdir(self._folder / p / name) for p in parents for name in names)
+
+
+def split_list(text: str) -> list[str]:
+    """The globs in `*.ts, *.tsx` or `*.ts *.tsx`."""
+    globs = []
+    for listed in map(str.strip, _LISTED.findall(text)):
+        words = listed.split()
+        globs += words if all("*" in word for word in words) else [listed]
+    # A file's name may have a comma too.
+    is_one_name = len(globs) > 1 and not any("*" in glob for glob in globs[:-1])
+    return [*globs, text] if is_one_name else globs
+
+
+def split_base(text: str) -> tuple[str, list[str]]:
+    """The folder that absolute or `..` globs start in, and the globs from there."""
+    globs = split_list(text)
+    if not (outside := [glob for glob in globs if glob.startswith(("/", "~/", "../"))]):
+        return "", globs
+    if "," in _base_of(text) and os.path.isdir(_base_of(text)):  # a folder's name has the comma
+        globs = outside = [text]
+    columns = zip(*(_base_of(glob).split("/") for glob in outside), strict=False)
+    shared = itertools.takewhile(lambda names: len(set(names)) == 1, columns)
+    base = "/".join(names[0] for names in shared)
+    return base or "/", [g.removeprefix(base) if g in outside else g for g in globs]
+
+
+def _base_of(glob: str) -> str:
+    """Its leading folders, up to one that has a wildcard and does not exist by that very name."""
+    names = glob.split("/")[:-1]
+    for depth, name in enumerate(names):
+        if re.search(r"[*?\[{\\]", name) and not os.path.isdir("/".join(names[: depth + 1])):
+            return "/".join(names[:depth])
+    return "/".join(names)
+
+
+def _without_spaces(choice: re.Match[str]) -> str:
+    return re.sub(r"\s*,\s*", ",", choice[0])
+
+
+def _readings(glob: str) -> Iterator[tuple[str, list[str]]]:
+    """Brackets are part of a name, or a class. With each reading come its folders with classes."""
+    names = glob.split("/")
+    choices = [dict.fromkeys([_BRACKET.sub(r"\\\g<0>", name), name]) for name in names]
+    for reading in itertools.islice(itertools.product(*choices), _MAX_READINGS):
+        yield "/".join(reading), [name for name in reading[:-1] if _BRACKET.search(name)]
 
 
 def alternatives(pattern: str) -> list[str]:

@@ -10,7 +10,7 @@ from marline.store.checkpoints import FileState
 
 from .encoding import decode
 from .lines import lines_of
-from .walk import Patterns
+from .patterns import Patterns
 
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
 _STATX_BYTES, _BTIME_OFFSET = 256, 80

@@ -22,8 +22,9 @@ from marline.domain.errors import MarlineError
 from marline.domain.text import one_line
 from marline.store.checkpoints import FileState
 
+from .git_rules import repository_root
 from .programs import find_program
-from .walk import is_ignored, repository_root, walk_files
+from .walk import is_ignored, walk_files
 
 _SECONDS = 120
 _UNUSED_SECONDS = 14 * 86_400

@@ -1,86 +1,127 @@
-"""Listing a folder's files as git would, honouring .gitignore. It blocks."""
+"""Listing a folder's files as git would: all but the ignored ones that are not tracked. It blocks.
+
+The rules are applied here, a folder at a time, so that a walk can stop early, follow changes, and
+do without git.
+"""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
-
 from .encoding import decode
+from .git_rules import GitRules, repository_root
 from .lines import lines_of
+from .patterns import Patterns, as_bytes, as_git_reads
+
+_EXCLUDE = ".git/info/exclude"
+
+_Layers = tuple[tuple[int, Patterns], ...]  # each with the length of its folder's prefix
 
 
-class Patterns:
-    """Lines in .gitignore syntax. Paths are relative, and a folder's ends with a slash."""
-
-    def __init__(self, lines: list[str], cover_folders: bool = False) -> None:
-        """With `cover_folders`, a line that matches a folder also matches all that is in it."""
-        self._rules: list[tuple[re.Pattern[str], bool]] = []
-        for line in lines:
-            try:
-                regex, include = GitIgnoreSpecPattern.pattern_to_regex(line)
-                if regex is not None and include is not None:
-                    regex += "." * regex.endswith("/")  # `a/**` is what is in `a`, not `a` itself
-                    regex = re.sub(r"\(\?P<\w+>/\)", "/" if cover_folders else "/$", regex)
-                    self._rules.append((re.compile(regex), include))
-            except (ValueError, re.error):
-                continue  # git skips such a line too
-        # Most paths match no line, and one search tells so.
-        self._any = re.compile("|".join(f"(?:{rule.pattern})" for rule, _ in self._rules) or "(?!)")
-
-    def match(self, path: str) -> bool | None:
-        """True if the last line that matches includes the path, False if it is negated."""
-        if not self._any.search(path):
-            return None
-        return next(include for rule, include in reversed(self._rules) if rule.search(path))
-
-
-_Layers = list[tuple[int, Patterns]]  # each with the length of its folder's prefix
+class Listing(NamedTuple):
+    kept: "list[str | Folder]"
+    ignored: "list[str | Folder]"
 
 
 class Folder(NamedTuple):
     path: str  # it ends with a separator
-    layers: _Layers
+    layers: _Layers = ()  # the rules from above it
     ignoring: bool = True
+    asks_git: bool = True  # or else only .gitignore and .git/info/exclude count
+    git_rules: GitRules | None = None
+    is_ignored: bool = False  # then only what is tracked is kept of it
 
     @classmethod
-    def at(cls, folder: Path, ignoring: bool = True) -> "Folder":
-        return cls(os.path.join(folder, ""), _layers_above(folder) if ignoring else [], ignoring)
+    def at(cls, folder: Path, ignoring: bool = True, asks_git: bool = True) -> "Folder":
+        """The start of a walk. The rules above an ignored folder do not hold in it."""
+        start = cls(os.path.join(folder, ""), (), ignoring, asks_git)
+        if not ignoring or not (root := repository_root(folder)):
+            return start
+        top = start._replace(path=os.path.join(root, ""))
+        found = top.below(folder.relative_to(root).as_posix())
+        return start._replace(git_rules=found.git_rules) if found.is_ignored else found
+
+    def below(self, relative: str) -> "Folder":
+        """The folder at this path with slashes, which need not exist."""
+        folder = self
+        for name in relative.split("/"):
+            if name not in ("", "."):
+                folder = folder._with_own_rules()._child(name)
+        return folder
+
+    def listing(self) -> Listing:
+        """In sorted order. A link to a folder counts as a file."""
+        listing = Listing([], [])
+        try:
+            with os.scandir(self.path) as scan:
+                entries = {entry.name: entry for entry in scan}
+        except OSError:
+            return listing
+        rules = self._with_own_rules() if ".gitignore" in entries or ".git" in entries else self
+        for name in sorted(entries.keys() - {".git"}):
+            if entries[name].is_dir(follow_symlinks=False):
+                child = rules._child(name)
+                is_kept = not child.is_ignored or rules.tracks(child.path)
+                (listing.kept if is_kept else listing.ignored).append(child)
+            else:
+                file = self.path + name
+                (listing.kept if rules._keeps(file) else listing.ignored).append(file)
+        return listing
 
     def entries(self) -> "list[str | Folder]":
-        """In sorted order. A link to a folder counts as a file."""
-        try:
-            with os.scandir(self.path) as listing:
-                entries = sorted(listing, key=lambda entry: entry.name)
-        except OSError:
-            return []
-        layers = self.layers
-        if self.ignoring and any(entry.name == ".gitignore" for entry in entries):
-            layers = layers + _read(self.path, ".gitignore")
-        found: list[str | Folder] = []
-        for entry in entries:
-            is_folder = entry.is_dir(follow_symlinks=False)
-            child = entry.path + os.sep * is_folder
-            if entry.name != ".git" and not _is_ignored(child, layers):
-                found.append(Folder(child, layers, self.ignoring) if is_folder else child)
-        return found
+        return self.listing().kept
 
     def ignores(self, below: str) -> bool:
         """Whether a walk passes over the file at this relative path, or would if it were there."""
-        path, layers, names = self.path, self.layers, below.split("/")
-        for depth, name in enumerate(names, 1):
-            layers = layers + _read(path, ".gitignore")
-            path += name + os.sep * (depth < len(names))
-            if name == ".git" or _is_ignored(path, layers):
+        *folders, name = names = below.split("/")
+        parent = self
+        for folder in folders:
+            parent = parent.below(folder)
+            if parent.is_ignored and not parent.tracks(parent.path):
                 return True
+        return ".git" in names or not parent._with_own_rules()._keeps(parent.path + name)
+
+    def tracks(self, path: str) -> bool:
+        return self.git_rules is not None and self.git_rules.tracks(path)
+
+    def _with_own_rules(self) -> "Folder":
+        """As it judges its entries. No rule reaches into a repository from outside."""
+        if not self.ignoring:
+            return self
+        folder, files = self, [Path(self.path, ".gitignore")]
+        if os.path.exists(self.path + ".git"):
+            git_rules = GitRules.at(Path(self.path)) if self.asks_git else None
+            folder = self._replace(layers=(), git_rules=git_rules, is_ignored=False)
+            files[:0] = git_rules.ignore_files if git_rules else [Path(self.path, _EXCLUDE)]
+        ignore_case = folder.git_rules is not None and folder.git_rules.ignores_case
+        own = [
+            (len(self.path), Patterns(lines, ignore_case=ignore_case))
+            for lines in map(_lines_in, files)
+            if lines
+        ]
+        return folder._replace(layers=(*folder.layers, *own))
+
+    def _child(self, name: str) -> "Folder":
+        path = self.path + name + os.sep
+        return self._replace(path=path, is_ignored=self._rules_out(path))
+
+    def _keeps(self, file: str) -> bool:
+        return not self._rules_out(file) or self.tracks(file)
+
+    def _rules_out(self, path: str) -> bool:
+        if self.is_ignored:
+            return True
+        for prefix, patterns in reversed(self.layers):
+            relative = as_bytes(path[prefix:].replace(os.sep, "/"))
+            if (verdict := patterns.match(relative)) is not None:
+                return verdict
         return False
 
 
-def walk_files(folder: Path, ignoring: bool = True) -> Iterator[str]:
+def walk_files(folder: Path, ignoring: bool = True, asks_git: bool = True) -> Iterator[str]:
     """Absolute paths in sorted order. Links to folders are not entered."""
-    pending: list[str | Folder] = [Folder.at(folder, ignoring)]
+    pending: list[str | Folder] = [Folder.at(folder, ignoring, asks_git)]
     while pending:
         if isinstance(entry := pending.pop(), str):
             yield entry
@@ -88,42 +129,19 @@ def walk_files(folder: Path, ignoring: bool = True) -> Iterator[str]:
             pending += reversed(entry.entries())
 
 
-def _is_ignored(path: str, layers: _Layers) -> bool:
-    for prefix, patterns in reversed(layers):
-        if (verdict := patterns.match(path[prefix:].replace(os.sep, "/"))) is not None:
-            return verdict
-    return False
-
-
-def repository_root(folder: Path) -> Path | None:
-    return next((f for f in (folder, *folder.parents) if os.path.exists(f / ".git")), None)
-
-
 def is_ignored(folder: Path, top: Path | None = None) -> bool:
-    """By the rules of the repository that it is in, or else of the folders up to `top`."""
-    return _rules_above(folder, top) is None
+    """By the rules of the repository that it is in, or else of the folders up to `top`.
 
-
-def _layers_above(folder: Path) -> _Layers:
-    return _rules_above(folder) or []  # who names an ignored folder wants to see inside it
-
-
-def _rules_above(folder: Path, top: Path | None = None) -> _Layers | None:
+    It may hold tracked files all the same.
+    """
     if (root := repository_root(folder) or top) is None:
-        return []
-    chain = [folder, *folder.parents]
-    layers = _read(os.path.join(root, ""), ".git/info/exclude")
-    for depth in range(chain.index(root), 0, -1):
-        layers += _read(os.path.join(chain[depth], ""), ".gitignore")
-        if _is_ignored(os.path.join(chain[depth - 1], ""), layers):
-            return None
-    return layers
+        return False
+    return Folder(os.path.join(root, "")).below(folder.relative_to(root).as_posix()).is_ignored
 
 
-def _read(prefix: str, name: str) -> _Layers:
-    file = Path(prefix, name)
+def _lines_in(file: Path) -> list[str]:
     try:
         decoded = decode(file.read_bytes()) if file.is_file() else None
     except OSError:
         return []
-    return [(len(prefix), Patterns(lines_of(decoded[0])))] if decoded else []
+    return [as_git_reads(line) for line in lines_of(decoded[0])] if decoded else []

@@ -64,12 +64,8 @@ class Watcher:
     def _relay(self, folders: dict[Path, Path], stop: threading.Event) -> None:
         import watchfiles
 
-        from .walk import is_ignored
-
         for polling in (None, True):
-            there = [
-                f for f, root in folders.items() if os.path.isdir(f) and not is_ignored(f, root)
-            ]
+            there = [f for f, root in folders.items() if _is_worth_watching(f, root)]
             if not there:
                 return
             try:
@@ -93,6 +89,15 @@ class Watcher:
         for name in names:
             self._events[name] += 1
         self._changed.fire()
+
+
+def _is_worth_watching(folder: Path, root: Path) -> bool:
+    from .walk import Folder
+
+    if not (os.path.isdir(folder) and folder.is_relative_to(root)):
+        return False
+    found = Folder.at(root).below(folder.relative_to(root).as_posix())
+    return not found.is_ignored or found.tracks(found.path)
 
 
 def changes_in_tree(root: Path, folders: Sequence[str]) -> Generator[set[str], None, None]:
