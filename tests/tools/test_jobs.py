@@ -73,3 +73,15 @@ def test_the_model_hears_once_that_a_job_has_ended(use, daemon, model, workspace
     until(lambda: daemon.prompt() and "Job 1 has ended. Exit code 1" in model.last.text)
     daemon.prompt()
     assert model.last.text.count("Job 1 has ended") == 1
+
+
+def test_a_job_is_rendered_across_reads(use, workspace):
+    def wait(name):
+        return f"until [ -e {name} ]; do sleep 0.02; done"
+
+    first, second = r"printf '\033[1mLocal\033[0m: up\n 10%%\033[3'", r"printf '2m\r100%%\n'"
+    use("shell", command=f"{wait('a')}; {first}; {wait('b')}; {second}", background=True)
+    (workspace / "a").touch()
+    assert use("job", id=1, until="Local: up").startswith("Local: up\n 10%\n[Job 1 is running")
+    (workspace / "b").touch()
+    assert use("job", id=1, wait=PATIENCE) == "100%\n[Job 1 has ended. Exit code 0]"

@@ -11,6 +11,7 @@ from tests.support.programs import is_running, pid_in, until
         ("cat; read x", "[Exit code 1]"),
         ("printf 'a\\0b\\377'", "a\ufffdb\ufffd\n[Exit code 0]"),
         ("echo $GIT_PAGER $PAGER", "cat cat\n[Exit code 0]"),
+        ("printf '\\033[31m10%%\\r100%%\\033[0m\\r\\nok'", "100%\nok\n[Exit code 0]"),
         ("sleep 0.01 & wait", "[Exit code 0]"),
     ],
 )
@@ -62,3 +63,21 @@ def test_a_flood_keeps_its_head_and_tail_and_more_for_recall(use, model):
     )
     assert ("\n234567\n" in found, "\n234567\n" in shown) == (True, False)
     assert "bytes were not kept" in use("recall", [flood], query="bytes were not kept")
+
+
+def test_a_secret_that_colours_break_up_is_masked(use, workspace):
+    (workspace / "log").write_text(f"\x1b[31mghp_\x1b[0m{'a1' * 18}")
+    assert use("shell", command="cat log").startswith("[secret:")
+
+
+def test_output_from_the_editors_terminal_is_rendered(spawn, model):
+    daemon = spawn(terminal=True)
+    daemon.serves |= {
+        "terminal/create": lambda _: {"terminalId": "t1"},
+        "terminal/wait_for_exit": lambda _: {"exitCode": 0},
+        "terminal/output": lambda _: {"output": "1%\r\x1b[1mdone\x1b[m\r\n", "truncated": False},
+        "terminal/release": lambda _: None,
+    }
+    model.replies(call("shell", command="make"))
+    daemon.prompt()
+    assert model.last.results == ["done\n[Exit code 0]"]

@@ -52,14 +52,16 @@ class UseJob(BuiltIn[JobArguments]):
         if arguments.stop:
             await job.stop()
         # The time makes each wait's result another, so that patience does not count as repeating.
-        return report(job, f" after {job.seconds:.0f} s" if seconds else "")
+        return await report(job, f" after {job.seconds:.0f} s" if seconds else "")
 
 
-def report(job: Job, when: str = "") -> Output:
-    text, job.is_end_told = job.read().rstrip(), not job.is_running
+async def report(job: Job, when: str = "") -> Output:
+    # The state is taken first, so that no job is said to have ended with output still unread.
     state = f"Job {job.number} is running{when}" if job.is_running else _end_of(job)
+    has_failed, job.is_end_told = job.status not in (0, None), not job.is_running
+    text = (await job.read()).rstrip()
     lines = [text, sandbox_hint(text) if job.confinement.guarded else "", f"[{state}]"]
-    return Output("\n".join(filter(None, lines)), is_error=job.status not in (0, None))
+    return Output("\n".join(filter(None, lines)), is_error=has_failed)
 
 
 def news_of(jobs: Jobs) -> Iterator[str]:

@@ -18,6 +18,7 @@ from marline.domain.tools import Invocation, Output, given_text
 from marline.workspace.jobs import Jobs
 from marline.workspace.processes import shell_argv, unattended_env
 from marline.workspace.sandbox.session import Confinement
+from marline.workspace.terminal import rendered
 
 from .built_in import Arguments
 from .endings import SANDBOXED, ending, sandbox_hint
@@ -87,7 +88,7 @@ class Shell(PathTool[ShellArguments]):
                 if self._jobs and arguments.background:
                     job = self._jobs.start(arguments.command, command, confinement, held.pop_all)
                     await job.wait(_FIRST_OUTPUT_SECONDS)
-                    output = report(job)
+                    output = await report(job)
                 else:
                     async with confinement.watched():
                         output = await self._in_foreground(command, invocation, is_sandboxed)
@@ -117,7 +118,8 @@ class Shell(PathTool[ShellArguments]):
         self, command: Command, invocation: Invocation, is_sandboxed: bool
     ) -> Output:
         done = await self._run(command, invocation)
-        hint = sandbox_hint(done.output) if is_sandboxed else ""
+        text = await anyio.to_thread.run_sync(rendered, done.output, abandon_on_cancel=True)
+        hint = sandbox_hint(text) if is_sandboxed else ""
         if is_sandboxed and done.status != 0 and not self._has_explained_sandbox:
             hint, self._has_explained_sandbox = SANDBOXED, True  # some programs fail in silence
         if done.status is None:
@@ -126,5 +128,5 @@ class Shell(PathTool[ShellArguments]):
             )
         else:
             last = ending(done.status)
-        lines = filter(None, [done.output.rstrip(), hint, f"[{last}]"])
+        lines = filter(None, [text.rstrip(), hint, f"[{last}]"])
         return Output("\n".join(lines).lstrip("\n"), is_error=done.status != 0)

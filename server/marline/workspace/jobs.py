@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 import anyio
+import anyio.to_thread
 
 from marline.domain.background import Background
 from marline.domain.editor import Command, Status
@@ -14,11 +15,11 @@ from marline.domain.signal import Signal
 
 from .processes import run_process
 from .sandbox.session import Confinement
+from .terminal import Terminal, after_cut, without_controls
 
 _MAX_RUNNING = 16
 _MAX_ENDED = 32
 _UNREAD_CHARS = 2**20
-_FIND_CHARS = 2**16
 
 
 class Job:
@@ -33,6 +34,8 @@ class Job:
         self._unread = ""
         self._dropped = 0
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._terminal = Terminal()
+        self._reading = anyio.Lock()
         self._changed = Signal()
         self._scope = anyio.CancelScope()
 
@@ -40,22 +43,24 @@ class Job:
     def seconds(self) -> float:
         return time.monotonic() - self._started
 
-    def read(self) -> str:
-        """What it has written since the last read."""
-        self._trim(_UNREAD_CHARS)
-        gap = f"[{self._dropped:,} characters were not kept]\n" if self._dropped else ""
-        text, self._unread, self._dropped = gap + self._unread, "", 0
-        return text
+    async def read(self) -> str:
+        """The lines that it has written or redrawn since the last read."""
+        async with self._reading:  # subagents share the session's jobs
+            self._trim(_UNREAD_CHARS)
+            output, dropped = self._unread, self._dropped
+            self._unread, self._dropped = "", 0
+            return await anyio.to_thread.run_sync(self._render, output, dropped)
 
     async def wait(self, seconds: float, until: str | None = None) -> None:
         """For its end, or for a text in what is unread."""
-
-        def is_over() -> bool:  # the text can only be in what has just come
-            return not self.is_running or bool(until and until in self._unread[-2 * _FIND_CHARS :])
-
-        if not (until and until in self._unread):
-            with anyio.move_on_after(seconds):
-                await self._changed.until(is_over)
+        with anyio.move_on_after(seconds):
+            while self.is_running:
+                count = self._changed.count
+                if until and until in await anyio.to_thread.run_sync(
+                    without_controls, self._unread
+                ):
+                    return
+                await self._changed.after(count)
 
     async def stop(self) -> None:
         self._scope.cancel()
@@ -77,6 +82,14 @@ class Job:
         if len(self._unread) > 2 * _UNREAD_CHARS:
             self._trim(_UNREAD_CHARS)
         self._changed.fire()
+
+    def _render(self, output: str, dropped: int) -> str:
+        gap = ""
+        if dropped:
+            gap = f"[{dropped:,} characters were not kept]\n"
+            self._terminal, output = Terminal(), after_cut(output)
+        self._terminal.write(output)
+        return gap + self._terminal.read()
 
     def _trim(self, chars: int) -> None:
         self._dropped += max(len(self._unread) - chars, 0)

@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import anyio
+import anyio.to_thread
 from anyio.abc import Process
 
 from marline.domain.background import task_group
@@ -20,6 +21,7 @@ from marline.domain.events import ToolCallOutput
 from marline.domain.tools import Invocation
 
 from .programs import find_program
+from .terminal import after_cut, rendered
 
 _REPORT_SECONDS = 0.1
 _REPORT_BYTES = 8192
@@ -86,7 +88,7 @@ async def run_locally(command: Command, invocation: Invocation | None = None) ->
         beside.start_soon(_report, output, invocation)
         status = await run_process(command, output.take)
     await output.report(invocation)
-    return Exit(output.text(), status)
+    return Exit(await anyio.to_thread.run_sync(output.text, abandon_on_cancel=True), status)
 
 
 async def run_process(command: Command, take: Callable[[bytes], None]) -> Status:
@@ -209,8 +211,12 @@ class _Output:
     def text(self) -> str:
         tail = b"".join(self._tail)[-self._half :]
         missing = self._total - len(self._head) - len(tail)
-        gap = f"\n[{missing:,} bytes were not kept]\n".encode() if missing else b""
-        return (self._head + gap + tail).decode(errors="replace")
+        if not missing:
+            return (self._head + tail).decode(errors="replace")
+        # Each part is rendered alone, or the second could draw over the first and over the notice.
+        start = rendered(self._head.decode(errors="replace"))
+        end = rendered(after_cut(tail.decode(errors="replace")))
+        return f"{start}\n[{missing:,} bytes were not kept]\n{end}"
 
     def _add_to_tail(self, data: bytes) -> None:
         if len(self._tail[-1]) >= _READ_BYTES:

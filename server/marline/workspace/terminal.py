@@ -1,0 +1,212 @@
+"""Turning what a command printed into the text that a terminal would be left with. It blocks.
+
+Lines are never wrapped, and every character is one column wide.
+"""
+
+import re
+
+_ROWS = 200  # the cursor cannot reach the lines that have scrolled out of these
+_COLUMNS = 500  # how far the cursor can be sent past the end of a line
+_MAX_BLANKS = 2**20  # in all, since a few bytes can ask for hundreds
+_PIECE_CHARS = 2**16  # a regular expression keeps other threads waiting while it runs
+
+_CSI = r"\x1b\[(?P<parameters>[0-?]{0,64})[ -/]{0,8}(?P<command>[@-~])"
+_STRING = r"\x1b[\]PX^_][^\x07\x1b\n]*"  # a title, a link or an image, up to its terminator
+_ESCAPE = r"\x1b[ -/]{0,8}[0-~]?"
+_COLOUR = re.compile(r"\x1b\[[0-9;:]{0,64}m")
+_CONTROL = re.compile(rf"[\r\x07\x08\x0e\x0f]|{_CSI}|{_STRING}|{_ESCAPE}")
+_FRAMES = re.compile(r"\r(?:[^\x00-\x1f]*+\r)+")  # of a plain progress bar
+_UNFINISHED = re.compile(rf"(?:{_STRING}|\x1b(?:\[[0-?]{{0,64}})?[ -/]{{0,8}})\Z")
+_END_OF_CSI = re.compile(r"\A\[?[0-9;?]{0,64}[A-Za-z]")
+_OTHER_SCREEN = ("?47", "?1047", "?1049")
+
+
+def rendered(output: str) -> str:
+    terminal = Terminal()
+    terminal.write(output)
+    return terminal.read()
+
+
+def without_controls(output: str) -> str:
+    """All the text that was printed, even what was drawn over later."""
+    kept, unfinished = [], ""
+    for start in range(0, len(output), _PIECE_CHARS):
+        piece, unfinished = _split_unfinished(unfinished + output[start : start + _PIECE_CHARS])
+        kept.append(_CONTROL.sub("", piece))
+    return "".join(kept)
+
+
+def after_cut(output: str) -> str:
+    """For output whose start was not kept, and which may begin within an escape sequence."""
+    return _END_OF_CSI.sub("", output, 1) if "\x1b" in output[:_PIECE_CHARS] else output
+
+
+def _split_unfinished(output: str) -> tuple[str, str]:
+    """The output up to a sequence that has not ended yet, and what matters of that sequence."""
+    last = output.rfind("\x1b")
+    if last < 0 or not _UNFINISHED.match(output, last):
+        return output, ""
+    is_string = re.match(_STRING, output[last : last + 2])
+    return output[:last], output[last : last + 2] if is_string else output[last:]
+
+
+def _overlaid(frames: re.Match[str]) -> str:
+    """One frame that has the effect of many, which is far quicker to draw."""
+    line = ""
+    for frame in reversed(frames[0].split("\r")):
+        if len(frame) > len(line):
+            line += frame[len(line) :]
+    return f"\r{line}\r"
+
+
+class _Row:
+    def __init__(self) -> None:
+        self.cells: list[str] = []
+        self.is_redrawn = False  # then the blanks at its end only cover older text
+        self._last_read: str | None = None
+
+    def read(self) -> list[str]:
+        """Its text, unless that is as it was at the last read."""
+        text = "".join(self.cells)
+        text = text.rstrip(" ") if self.is_redrawn else text
+        is_new, self._last_read = text != self._last_read, text
+        return [text] if is_new else []
+
+
+class Terminal:
+    """Output may come in pieces, cut anywhere."""
+
+    def __init__(self) -> None:
+        self._scrolled: list[str] = []
+        self._rows = [_Row()]
+        self._row = self._column = 0
+        self._saved_cursor = (0, 0)
+        self._main_screen: list[_Row] | None = None  # while a full-screen program has the other
+        self._unfinished = ""
+        self._blanks_left = _MAX_BLANKS
+
+    def write(self, output: str) -> None:
+        for start in range(0, len(output), _PIECE_CHARS):
+            piece = self._unfinished + output[start : start + _PIECE_CHARS]
+            piece, self._unfinished = _split_unfinished(piece)
+            piece = _COLOUR.sub("", piece).replace("\r\n", "\n")
+            piece, done = _FRAMES.sub(_overlaid, piece), 0
+            for control in _CONTROL.finditer(piece):
+                if control.start() > done:
+                    self._print(piece[done : control.start()])
+                self._obey(control)
+                done = control.end()
+            self._print(piece[done:])
+
+    def read(self) -> str:
+        """The lines that are new or have changed since the last read, each of them whole."""
+        rows = [*(self._main_screen or ()), *self._rows]
+        lines = self._scrolled + [line for row in rows for line in row.read()]
+        self._scrolled, self._blanks_left = [], _MAX_BLANKS
+        return "\n".join(lines)
+
+    def _print(self, text: str) -> None:
+        first, *others = text.split("\n")
+        self._put(first)
+        for number, line in enumerate(others):
+            if self._row == len(self._rows) - 1:
+                return self._add_lines(others[number:])
+            self._row, self._column = self._row + 1, 0
+            self._put(line)
+
+    def _put(self, text: str) -> None:
+        if not text:
+            return
+        row = self._rows[self._row]
+        if (gap := self._column - len(row.cells)) < 0:
+            row.is_redrawn = True
+        elif gap:
+            blanks = max(min(gap, self._blanks_left), 1)
+            self._blanks_left -= blanks
+            row.cells += " " * blanks
+            self._column = len(row.cells)
+        row.cells[self._column : self._column + len(text)] = text
+        self._column += len(text)
+
+    def _add_lines(self, lines: list[str]) -> None:
+        if (excess := len(self._rows) + len(lines) - _ROWS) > 0:
+            for row in self._rows[:excess]:
+                self._scrolled += row.read()
+            del self._rows[:excess]
+            if len(lines) > _ROWS:
+                self._scrolled.append("\n".join(lines[:-_ROWS]))
+            self._saved_cursor = (self._saved_cursor[0] - excess, self._saved_cursor[1])
+        for line in lines[-_ROWS:]:
+            self._rows.append(row := _Row())
+            row.cells += line
+        self._row, self._column = len(self._rows) - 1, len(lines[-1])
+
+    def _obey(self, control: re.Match[str]) -> None:
+        match control[0]:
+            case "\r":
+                self._column = 0
+            case "\b":
+                self._column = max(self._column - 1, 0)
+            case "\x1b7" | "\x1b[s":
+                self._saved_cursor = (self._row, self._column)
+            case "\x1b8" | "\x1b[u":
+                self._move(*self._saved_cursor)
+            case "\x1bM":
+                self._move(self._row - 1, self._column)
+            case "\x1bc":
+                self._erase_screen(2)
+            case _ if control["command"]:
+                self._obey_csi(control["command"], control["parameters"])
+
+    def _obey_csi(self, command: str, parameters: str) -> None:
+        first, _, second = parameters.partition(";")
+        number = int(first) if first.isdigit() else 0
+        count = number or 1
+        match command:
+            case "K":
+                self._erase_line(number)
+            case "J":
+                self._erase_screen(number)
+            case "A" | "F":
+                self._move(self._row - count, self._column if command == "A" else 0)
+            case "B" | "E":
+                self._move(self._row + count, self._column if command == "B" else 0)
+            case "C":
+                self._move(self._row, self._column + count)
+            case "D":
+                self._move(self._row, self._column - count)
+            case "G":
+                self._move(self._row, count - 1)
+            case "H" | "f":
+                if (missing := min(count, _ROWS) - len(self._rows)) > 0 and self._blanks_left > 0:
+                    self._blanks_left -= missing
+                    self._add_lines([""] * missing)
+                self._move(count - 1, int(second) - 1 if second.isdigit() else 0)
+            case "h" if first in _OTHER_SCREEN and not self._main_screen:
+                self._main_screen = self._rows
+                self._erase_screen(2)
+            case "l" if first in _OTHER_SCREEN and self._main_screen:
+                self._rows, self._main_screen = self._main_screen, None
+                self._move(len(self._rows), len(self._rows[-1].cells))
+
+    def _move(self, row: int, column: int) -> None:
+        self._row = max(min(row, len(self._rows) - 1), 0)
+        self._column = max(min(column, len(self._rows[self._row].cells) + _COLUMNS), 0)
+
+    def _erase_line(self, part: int) -> None:
+        """Part 0 is from the cursor on, 1 is up to the cursor, and 2 is all of it."""
+        cells = self._rows[self._row].cells
+        if part == 0:
+            del cells[self._column :]
+        elif part == 2 or self._column + 1 >= len(cells):
+            cells.clear()
+        else:
+            start = max(self._column - _COLUMNS, 0)
+            cells[start : self._column + 1] = " " * (self._column + 1 - start)
+
+    def _erase_screen(self, part: int) -> None:
+        if part == 0:
+            self._erase_line(0)
+            del self._rows[self._row + 1 :]
+        elif part == 2:
+            self._rows, self._row, self._column = [_Row()], 0, 0
