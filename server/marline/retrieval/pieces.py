@@ -3,45 +3,25 @@
 import hashlib
 import itertools
 import re
-import time
 from collections.abc import Iterator
-from functools import cache
-from importlib import import_module
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
 from marline.domain.text import well_formed
+from marline.workspace.grammars import grammar_of, parse_tree
 from marline.workspace.lines import lines_of
 
 from .words import as_prose
 
 if TYPE_CHECKING:
-    from tree_sitter import Language, Node
+    from tree_sitter import Node
 
 _PIECE_CHARS = 1800
 _UNDIVIDED_CHARS = 800  # a class this short says more as a whole than by its methods
 _LINE_CHARS = 400
 _MINIFIED_CHARS = 1000  # in the average line
 _MAX_DEPTH = 12
-_PARSE_SECONDS = 2
-_PARSE_BYTES = 8192
 
-_GRAMMARS = {
-    suffix: grammar
-    for grammar, suffixes in {
-        "python.language": ".py .pyi",
-        "javascript.language": ".js .jsx .mjs .cjs",
-        "typescript.language_typescript": ".ts .mts .cts",
-        "typescript.language_tsx": ".tsx",
-        "go.language": ".go",
-        "rust.language": ".rs",
-        "java.language": ".java",
-        "c.language": ".c",
-        "cpp.language": ".h .cc .cpp .cxx .hh .hpp .hxx",
-        "bash.language": ".sh .bash",
-    }.items()
-    for suffix in suffixes.split()
-}
 _FUNCTION = re.compile(r"(generator_)?(function|method|constructor|macro)_(de\w+tion|item)")
 _TYPE = re.compile(
     r"(abstract_)?(class|struct|union|enum|interface|trait|impl|mod|namespace|record|type|type_alias)"
@@ -101,8 +81,8 @@ def pieces_of(path: str, text: str) -> list[Piece]:
     if len(text) > _MINIFIED_CHARS * max(len(lines), 4):
         return []
     names: list[_Span] = [_Span(0, 0, "")] * len(lines)
-    if grammar := _GRAMMARS.get(PurePosixPath(path).suffix.lower()):
-        for span in _definitions(_parsed("\n".join(lines).encode(), grammar), "", 0):
+    if grammar := grammar_of(PurePosixPath(path)):
+        for span in _definitions(parse_tree("\n".join(lines).encode(), grammar).root, "", 0):
             names[span.start : span.end] = [span] * len(names[span.start : span.end])
     lines = [line if len(line) <= _LINE_CHARS else line[:_LINE_CHARS] + "…" for line in lines]
     pieces, start = [], 0
@@ -171,27 +151,3 @@ def _name(node: "Node") -> str:
     while child and child.type.endswith("declarator") and child.named_children:
         child = child.child_by_field_name("declarator") or child.named_children[0]
     return " ".join((child.text or b"").decode(errors="replace").split())[:80] if child else ""
-
-
-def _parsed(source: bytes, grammar: str) -> "Node":
-    from tree_sitter import Parser
-
-    deadline = time.thread_time() + _PARSE_SECONDS
-    known = 0
-
-    # Read in slices, so that other threads get their turn and a hopeless parse is cut short.
-    def read(offset: int, _: object) -> bytes:
-        nonlocal known
-        if time.thread_time() < deadline:
-            known = max(known, offset + _PARSE_BYTES)
-        return source[offset : min(offset + _PARSE_BYTES, known)]
-
-    return Parser(_language(grammar)).parse(read).root_node
-
-
-@cache
-def _language(grammar: str) -> "Language":
-    from tree_sitter import Language
-
-    module, function = grammar.split(".")
-    return Language(getattr(import_module(f"tree_sitter_{module}"), function)())
