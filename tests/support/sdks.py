@@ -117,7 +117,11 @@ def _read_responses(root):
     return Answer(
         response.output_text,
         "".join(part.text for item in items if item.type == "reasoning" for part in item.summary),
-        [(item.name, json.loads(item.arguments)) for item in items if item.type == "function_call"],
+        [
+            (item.name, json.loads(item.arguments) if item.type == "function_call" else item.input)
+            for item in items
+            if item.type in ("function_call", "custom_tool_call")
+        ],
         {"content_filter": "refusal", "max_output_tokens": "length"}.get(why, "stop"),
         *(usage.input_tokens, usage.input_tokens_details.cached_tokens, usage.output_tokens),
     )

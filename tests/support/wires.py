@@ -17,7 +17,7 @@ _numbers = itertools.count()
 class Answer:
     text: str = ""
     reasoning: str = ""
-    calls: list = field(default_factory=list)  # of (name, arguments)
+    calls: list = field(default_factory=list)  # of (name, arguments); text is for a custom tool
     finish: str = "stop"
     read: int = 100  # the whole prompt
     cached: int = 40
@@ -175,6 +175,14 @@ class Responses:
             yield added, {"content": [part | {"text": text}], "status": "completed"}, steps
         for name, arguments in answer.calls:
             number, whole = next(_numbers), json.dumps(arguments)
+            if isinstance(arguments, str):
+                added = {"type": "custom_tool_call", "id": f"ctc_{number}", "name": name}
+                steps = [("custom_tool_call_input.delta", {"delta": p}) for p in halves(arguments)]
+                steps.append(("custom_tool_call_input.done", {"input": arguments}))
+                done = {"input": arguments}
+                done["status"] = "incomplete" if answer.finish == "length" else "completed"
+                yield added | {"call_id": f"call_{number}", "input": ""}, done, steps
+                continue
             added = {"type": "function_call", "id": f"fc_{number}", "call_id": f"call_{number}"}
             steps = [("function_call_arguments.delta", {"delta": p}) for p in halves(whole)]
             yield added | {"name": name, "arguments": ""}, {"arguments": whole}, steps
@@ -184,9 +192,13 @@ class Responses:
 
     def fault(self, body, model):
         items, has_reasoned = body["input"], False
-        made = [item["call_id"] for item in items if item["type"] == "function_call"]
-        if made != [item["call_id"] for item in items if item["type"] == "function_call_output"]:
-            return "calls and results differ"
+        for kind, prefix in (("function_call", "fc_"), ("custom_tool_call", "ctc_")):
+            made = [item for item in items if item["type"] == kind]
+            answered = [item["call_id"] for item in items if item["type"] == f"{kind}_output"]
+            if [item["call_id"] for item in made] != answered:
+                return "calls and results differ"
+            if not all(item.get("id", prefix).startswith(prefix) for item in made):
+                return "an id of another type of item"
         for item, following in zip(items, [*items[1:], {}], strict=True):
             if item["type"] == "reasoning":
                 has_reasoned = True

@@ -1,7 +1,7 @@
 """One model call: the request, and the pieces that stream back."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from msgspec import Struct, field, structs
 
@@ -18,6 +18,9 @@ class ToolSpec(Struct, frozen=True):
     name: str
     description: str
     parameters: Json
+    # A Lark grammar for its only parameter, which some wires then take as plain text. It is set
+    # in a subclass, since other wires send the fields as they are.
+    grammar: ClassVar[str | None] = None
 
 
 class SystemBlock(Struct, frozen=True):

@@ -1,7 +1,7 @@
 """Reading the events of a Responses stream into typed pieces."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from marline.domain.chat import Piece, ReasoningPiece, Signature, TextPiece, ToolPiece, ToolStart
@@ -10,6 +10,7 @@ from marline.domain.usage import Usage
 
 from ..bodies import stated
 from ..streaming import Failed, Reader, count, string
+from .request import CUSTOM_CALL
 
 
 @dataclass
@@ -20,10 +21,20 @@ class _Item:
     has_deltas: bool = False
     is_done: bool = False
 
+    @property
+    def is_custom(self) -> bool:
+        return self.added.get("type") == CUSTOM_CALL
+
+    def piece(self, text: str) -> ToolPiece:
+        assert self.call is not None
+        return ToolPiece(self.call, json.dumps(text)[1:-1] if self.is_custom else text)
+
 
 class ItemReader(Reader):
-    def __init__(self) -> None:
+    def __init__(self, text_parameters: Mapping[str, str]) -> None:
+        """A custom tool's text becomes a JSON object, whose one key is given for each tool."""
         super().__init__()
+        self._text_parameters = text_parameters
         self._items: list[_Item] = []
         self._refused = False
 
@@ -42,11 +53,11 @@ class ItemReader(Reader):
             case "reasoning_summary_text.delta" | "reasoning_text.delta":
                 self._find(chunk, chunk.get("item_id")).has_deltas = True
                 yield ReasoningPiece(string(chunk["delta"]))
-            case "function_call_arguments.delta":
+            case "function_call_arguments.delta" | "custom_tool_call_input.delta":
                 item = self._find(chunk, chunk.get("item_id"))
                 if item.call is not None and chunk["delta"]:
                     item.has_deltas = True
-                    yield ToolPiece(item.call, string(chunk["delta"]))
+                    yield item.piece(string(chunk["delta"]))
             case "completed" | "incomplete" | "failed" as status:
                 yield from self._end(status, chunk["response"])
             case "error":
@@ -65,9 +76,12 @@ class ItemReader(Reader):
 
     def _add(self, chunk: Json) -> Iterator[Piece]:
         given, number = chunk["item"], None
-        if given["type"] == "function_call":
+        if given["type"] in ("function_call", CUSTOM_CALL):
             number = sum(item.call is not None for item in self._items)
             yield ToolStart(string(given["name"]), string(given.get("call_id")))
+            if given["type"] == CUSTOM_CALL:
+                key = self._text_parameters.get(given["name"], "input")
+                yield ToolPiece(number, f'{{{json.dumps(key)}:"')
         elif given["type"] == "reasoning":
             yield ReasoningPiece("")
         self._items.append(_Item(given, chunk.get("output_index"), number))
@@ -80,7 +94,13 @@ class ItemReader(Reader):
                 yield from self._add(chunk)
             item = self._items[-1] if self._items else item
         item.is_done = True
-        if item.call is not None:
+        if item.call is not None and item.is_custom:
+            if not item.has_deltas:
+                yield item.piece(string(given.get("input")))
+            if given.get("status") != "incomplete":  # left open, the call counts as cut off
+                yield ToolPiece(item.call, '"}')
+            yield Signature(stated(id=given.get("id"), type=CUSTOM_CALL), item.call)
+        elif item.call is not None:
             if not item.has_deltas:
                 yield ToolPiece(item.call, string(given.get("arguments")))
             yield Signature(stated(id=given.get("id")), item.call)
@@ -112,6 +132,9 @@ class ItemReader(Reader):
             yield self.usage
         if status == "failed":
             raise Failed(json.dumps({"error": response.get("error") or "The response failed."}))
+        for item in self._items if status == "completed" else ():
+            if item.call is not None and item.is_custom and not item.is_done:
+                yield ToolPiece(item.call, '"}')
         reason = (response.get("incomplete_details") or {}).get("reason")
         refused = self._refused or reason == "content_filter"
         self.finish = "refusal" if refused else "length" if status == "incomplete" else "stop"
