@@ -1,4 +1,5 @@
 import codecs
+import json
 import os
 import stat
 import unicodedata
@@ -11,7 +12,7 @@ from marline.domain.errors import ToolError
 from marline.workspace import disk
 from marline.workspace.encoding import decode
 from marline.workspace.replace import replace
-from tests.support.model_server import call
+from tests.support.model_server import after, call, read
 
 FORMS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
@@ -54,7 +55,7 @@ def joined(pairs):
 @given(lines, lines, lines, st.text("xy\n", max_size=8))
 def test_an_edit_changes_only_what_it_was_asked_to(before, inside, after, new):
     head, target, tail = joined(before), f"<{joined(inside)}>", joined(after)
-    result, count, line = replace(head + target + tail, target.replace("\r\n", "\n"), new)
+    result, count, line, _ = replace(head + target + tail, target.replace("\r\n", "\n"), new)
     assert (result.startswith(head), result.endswith(tail), count, line) == (
         True,
         True,
@@ -78,10 +79,7 @@ def test_lines_that_an_edit_only_spans_keep_their_ends(inside, at):
 @pytest.mark.parametrize(
     ("old", "told"),
     [
-        (
-            "def add(a, b):\nreturn a - b",
-            "line 2. It differs only in white space. Copy it exactly:\ndef add(a, b):\n    return",
-        ),
+        ("def add(a, c):\nreturn a - b", "line 2. Copy it exactly:\ndef add(a, b):\n    return"),
         ("    return a * b", "line 3. Copy it exactly:\n    return a - b"),
         ("import", "2 times (lines 1, 4)"),
         ("something else entirely", "Nothing in it is similar"),
@@ -103,6 +101,48 @@ def test_replace_all(use, workspace):
         == "Edited a in 2 places."
     )
     assert file.read_bytes() == b"z\r\nz\ny\n"
+
+
+def test_several_edits_are_made_in_order_all_or_none(use, workspace):
+    (file := workspace / "a").write_bytes(b"one\r\ntwo two\r\nthree")
+    edits = [
+        {"old_text": "one", "new_text": "first"},
+        {"old_text": "two", "new_text": "2", "replace_all": True},
+        {"old_text": "first\n2", "new_text": "1\n2"},
+    ]
+    failed = use("edit_file", path="a", edits=[*edits, {"old_text": "four", "new_text": "4"}])
+    assert failed.startswith("Nothing was changed. Edit 4 of 4: old_text is not in the file.")
+    assert file.read_bytes() == b"one\r\ntwo two\r\nthree"
+    assert use("edit_file", path="a", edits=edits) == "Edited a in 4 places."
+    assert file.read_bytes() == b"1\r\n2 2\r\nthree"
+    assert "`old_text` is missing" in use("edit_file", path="a", edits=[])
+    assert "`new_text` is missing" in use("edit_file", path="a", old_text="three")
+
+
+def test_a_loose_edit_says_so_and_merges_with_what_was_typed(use, workspace):
+    text = "func f() {\n\tone()\n\ttwo()\n}\n\nvar x int\n"
+    (file := workspace / "a.go").write_text(text)
+    edits = [{"old_text": "    one()\n    two()", "new_text": "    one()\n    three()"}]
+    typing = after(lambda: file.write_text(text.replace("x", "y")), call("glob", pattern="*"))
+    told = use("edit_file", [read("a.go"), typing], path="a.go", edits=edits)
+    assert file.read_text() == "func f() {\n\tone()\n\tthree()\n}\n\nvar y int\n"
+    assert "differed from the file's in white space" in told
+    assert "Those changes were kept" in told
+
+
+def test_an_edit_and_a_patch_change_the_source_of_a_notebooks_cell(use, workspace):
+    cell = {"cell_type": "code", "metadata": {}, "execution_count": 1, "outputs": []}
+    cells = [cell | {"source": ["x = 1"]}, cell | {"source": ["def f():\n", '    return "a"']}]
+    notebook = {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
+    (file := workspace / "n.ipynb").write_text(json.dumps(notebook, indent=1))
+    told = use(
+        "edit_file", path="n.ipynb", old_text='():\n  return "a"', new_text='():\n  return "b"'
+    )
+    assert told.startswith("Edited n.ipynb in cell 2. Your text differed")
+    patch = "*** Begin Patch\n*** Update File: n.ipynb\n x = 1\n+y = 2\n*** End Patch"
+    assert use("apply_patch", patch=patch) == "Edited n.ipynb in cell 1."
+    cells[0]["source"], cells[1]["source"][1] = ["x = 1\n", "y = 2"], '    return "b"'
+    assert json.loads(file.read_text()) == notebook
 
 
 def test_stray_bytes_stay_and_a_character_that_cannot_be_stored_is_refused(use, workspace):

@@ -121,7 +121,9 @@ class _OnToolResult(_CommandHook):
         if isinstance(changed := (_object(answer.text) or {}).get("result"), str):
             return changed
         said = answer.failure or head_and_tail(answer.text, _SAID_CHARS)
-        return f"{result.text}\n\n{said}" if said else None
+        # It runs for each change of a patch, and may say the same every time.
+        is_new = f"\n\n{said}\n\n" not in f"{result.text}\n\n"
+        return f"{result.text}\n\n{said}" if said and is_new else None
 
 
 class _OnTurnEnd(_CommandHook):

@@ -1,6 +1,7 @@
 """Running hooks, and carrying out what they decide."""
 
 import inspect
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn
@@ -100,9 +101,12 @@ class HookChain(Struct, frozen=True):
                 call = structs.replace(call, arguments=_encoded(changed))
         return call
 
-    async def tool_result(self, call: ToolCall, result: ToolResult) -> ToolResult:
-        """The tool has run, so even a stop leaves a result, and one that no hook has barred."""
-        for method in self._methods("on_tool_result"):
+    async def tool_result(self, calls: Sequence[ToolCall], result: ToolResult) -> ToolResult:
+        """The tool has run, so even a stop leaves a result, and one that no hook has barred.
+
+        A call and its subcalls share one result.
+        """
+        for call, method in itertools.product(calls, self._methods("on_tool_result")):
             try:
                 decision = await self._ask(method, (str, Deny), call, result)
             except PromptError as error:

@@ -35,6 +35,13 @@ class Output(Struct, frozen=True):
     images: tuple[Image, ...] = ()
 
 
+class Subcall(Struct, frozen=True):
+    """One change of a call that makes several, as the call that would make it alone."""
+
+    name: str
+    arguments: dict[str, Any]
+
+
 class Tool(ABC, Generic[A]):
     """`A` is the type of its arguments, once they are validated."""
 
@@ -62,6 +69,17 @@ class Tool(ABC, Generic[A]):
     def redirect(self, call: ToolCall) -> ToolCall:
         """The call that this one stands for, so that hooks and rules see the real tool."""
         return call
+
+    def subcalls(self, arguments: A, has_run: bool = False) -> list[Subcall]:
+        """Hooks see these, and each must be of a tool that the agent has.
+
+        Once the call has run, they name the files where those are by then.
+        """
+        return []
+
+    def with_subcalls(self, arguments: A, rewritten: list[Subcall]) -> A:
+        """The arguments, after hooks have changed those of its subcalls. Raises ToolError."""
+        return arguments
 
     def needs(self, arguments: A) -> list[Need]:
         return []

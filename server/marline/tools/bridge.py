@@ -14,7 +14,7 @@ from marline.context.context import Context
 from marline.context.counting import PER_IMAGE, chars_that_fit
 from marline.context.shortening import recall_hint
 from marline.domain.errors import MarlineError, ToolError
-from marline.domain.events import Emit, Event, ToolCallInput, ToolCallOutput, ToolCallRunning
+from marline.domain.events import Emit, Event, ToolCallOutput, ToolCallRunning
 from marline.domain.hook_chain import HookChain
 from marline.domain.messages import FileChange, Headline, ToolCall, ToolResult
 from marline.domain.permissions import Question
@@ -22,6 +22,8 @@ from marline.domain.secrets import Secrets
 from marline.domain.text import head_and_tail, one_line, well_formed
 from marline.domain.tools import Invocation, Output, Tool
 from marline.permissions.gate import Gate
+
+from .hooked_call import HookedCall
 
 Finish = Callable[[ToolResult], Awaitable[None]]
 
@@ -90,20 +92,15 @@ class ToolBridge(Struct):
                 yield list(batch), widths[name]
 
     async def _result(self, call: ToolCall) -> ToolResult:
-        remark = ""
+        hooked = HookedCall(call, self.hooks, self.tools)
         try:
-            call = self._tool_for(call).redirect(call)
-            tool = self._tool_for(call)
-            arguments = tool.validate(call.parsed_arguments())
-            if (changed := await self.hooks.tool_call(call)) is not call:
-                call, given = changed, changed.parsed_arguments()
-                # The model is not shown them, since a hook may add what it should not know.
-                remark = "\n[A hook changed the arguments of this call.]"
-                await self.emit(ToolCallInput(call.id, tool.headline(given), given, True))
-                arguments = tool.validate(given)
-            output = await self._invoke(tool, call, arguments)
+            hooked.call = self._tool_for(call).redirect(call)
+            tool = self._tool_for(hooked.call)
+            await hooked.run_call_hooks(tool, self.emit)
+            output = await self._invoke(tool, hooked)
         except Exception as error:
-            failure = ToolError(self.hooks.hide(_explained(error, call.name)), call.name)
+            name = hooked.call.name
+            failure = ToolError(self.hooks.hide(_explained(error, name)), name)
             failure.__cause__ = error
             self.on_failure(failure)
             output = Output(str(failure), is_error=True)
@@ -111,9 +108,13 @@ class ToolBridge(Struct):
             call.id, output.text, output.is_error, output.changes, images=output.images
         )
         masked = await self._masked(result)
-        if (result := await self.hooks.tool_result(call, masked)) is not masked:
+        if (result := await hooked.run_result_hooks(masked)) is not masked:
             result = await self._masked(result)
-        return structs.replace(result, text=result.text + remark) if remark else result
+        if hooked.was_rewritten:
+            # The model is not shown them, since a hook may add what it should not know.
+            remark = "\n[A hook changed the arguments of this call.]"
+            result = structs.replace(result, text=result.text + remark)
+        return result
 
     async def _masked(self, result: ToolResult) -> ToolResult:
         """The changes too, since the log keeps them. Checkpoints have the real bytes."""
@@ -148,11 +149,12 @@ class ToolBridge(Struct):
             raise ToolError(call.fault)
         return tool
 
-    async def _invoke(self, tool: Tool[Any], call: ToolCall, arguments: Any) -> Output:
+    async def _invoke(self, tool: Tool[Any], hooked: HookedCall) -> Output:
+        call, arguments = hooked.call, hooked.arguments
         if needs := tool.needs(arguments):
             assert self.gate
             given = call.parsed_arguments()
-            question = Question(self.context.history.agent, call.id, tool.headline(given), given)
+            question = Question(self.context.history.agent, call.id, hooked.headline(tool), given)
 
             async def preview() -> tuple[FileChange, ...]:
                 return self._masked_changes(await tool.preview(arguments))

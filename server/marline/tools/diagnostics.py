@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
+import anyio
+import anyio.to_thread
 from msgspec import Meta
 
 from marline.domain.messages import Headline
@@ -12,6 +14,8 @@ from marline.domain.permissions import Need, Read
 from marline.domain.text import one_line
 from marline.domain.tools import Invocation, Output, given_text
 from marline.workspace.diagnostics import Problem
+from marline.workspace.files import Draft
+from marline.workspace.syntax import new_syntax_problem
 
 from .built_in import Arguments
 from .paths import PathTool
@@ -49,19 +53,34 @@ class ShowDiagnostics(PathTool[DiagnosticsArguments]):
 
 
 @contextlib.asynccontextmanager
-async def new_errors(tool: PathTool[Any], path: Path) -> AsyncIterator[list[str]]:
+async def new_errors(tool: PathTool[Any], *paths: Path) -> AsyncIterator[list[str]]:
     """Around a change. Afterwards the list has a text about the errors that are new, if any."""
     diagnostics, buffers = tool.files.live.diagnostics, tool.files.live.buffers
-    earlier, reports, found = diagnostics.problems(), diagnostics.reports(path), list[str]()
+    earlier, found = diagnostics.problems(), list[str]()
+    reports = {path: diagnostics.reports(path) for path in paths}
     yield found
     # Few servers look at a file that is not open, and waiting for the others would slow each edit.
-    if diagnostics.is_fed and (buffers.get(path) or reports or not buffers.apply):
-        await diagnostics.wait(path, reports, tool.limits.diagnostics_seconds)
-        errors = [
-            p for p in diagnostics.errors_beyond(earlier) if p.path == path or tool.may_show(p.path)
-        ]
-        if errors and tool.may_show(path):
+    checked = [path for path in paths if buffers.get(path) or reports[path] or not buffers.apply]
+    if diagnostics.is_fed and checked:
+        seconds = tool.limits.diagnostics_seconds
+        async with anyio.create_task_group() as waiting:
+            for path in checked:
+                waiting.start_soon(diagnostics.wait, path, reports[path], seconds)
+        errors = [p for p in diagnostics.errors_beyond(earlier) if tool.may_show(p.path)]
+        if errors and any(map(tool.may_show, checked)):
             found.append(f"New errors:\n{_listed(tool, errors, _MAX_AFTER_EDIT)}")
+
+
+async def syntax_notes(tool: PathTool[Any], path: Path, draft: Draft) -> list[str]:
+    """A text about the syntax error that a change has brought into its file, if any."""
+    before = draft.before.text if draft.before else None
+    problem = await anyio.to_thread.run_sync(
+        new_syntax_problem, path, before, draft.text, abandon_on_cancel=True
+    )
+    if not (problem and tool.may_show(path)):
+        return []
+    place, cause = f"{tool.roots.short(path)}:{problem.line}", one_line(problem.cause, 400)
+    return [f"The change was made, but it leaves a syntax error at {place}: {cause}"]
 
 
 def _listed(tool: PathTool[Any], problems: Sequence[Problem], most: int) -> str:

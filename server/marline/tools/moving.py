@@ -2,6 +2,8 @@
 
 import os
 import shutil
+from collections.abc import Collection
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any
 
@@ -64,20 +66,30 @@ class MoveFile(_Moving[MoveArguments]):
 
     async def run(self, arguments: MoveArguments, invocation: Invocation) -> Output:
         source, destination = self.entry(arguments.source), self.entry(arguments.destination)
+        recording = self.tracker.moving(invocation.call_id, source, destination)
+        await self.move(source, destination, recording)
+        self.seen.follow_move(source, destination)
+        return Output(f"Moved {self.roots.short(source)} to {self.roots.short(destination)}.")
+
+    async def check(self, source: Path, destination: Path, vacated: Collection[Path] = ()) -> None:
+        """Raises ToolError if it cannot be moved, even once the `vacated` files are gone."""
+        await self.saved_text(source)
+        is_taken = os.path.lexists(destination) and not _is_respelling(source, destination)
+        if destination not in vacated and (is_taken or destination in await self.files.unsaved()):
+            raise ToolError(f"{self.roots.short(destination)} exists, so nothing was moved.")
+        if destination.is_relative_to(source):
+            raise ToolError("A folder cannot be moved into itself.")
+
+    async def move(
+        self, source: Path, destination: Path, recording: AbstractAsyncContextManager[object]
+    ) -> None:
         async with self.files.lock(source):
-            await self.saved_text(source)
-            is_taken = os.path.lexists(destination) and not _is_respelling(source, destination)
-            if is_taken or destination in await self.files.unsaved():
-                raise ToolError(f"{self.roots.short(destination)} exists, so nothing was moved.")
-            if destination.is_relative_to(source):
-                raise ToolError("A folder cannot be moved into itself.")
-            async with self.tracker.moving(invocation.call_id, source, destination):
+            await self.check(source, destination)
+            async with recording:
                 destination.parent.mkdir(parents=True, exist_ok=True)
                 await anyio.to_thread.run_sync(shutil.move, source, destination)
         for path in (source, destination):
             self.files.live.buffers.note_write(path)
-        self.seen.follow_move(source, destination)
-        return Output(f"Moved {self.roots.short(source)} to {self.roots.short(destination)}.")
 
 
 def _is_respelling(source: Path, destination: Path) -> bool:
@@ -104,12 +116,8 @@ class DeleteFile(_Moving[DeleteArguments]):
 
     async def preview(self, arguments: DeleteArguments) -> tuple[FileChange, ...]:
         path = self.entry(arguments.path)
-        if (text := await self.saved_text(path)) is None:
+        if (text := await self.known_text(path)) is None:
             return ()
-        if self.seen.is_stale(path, text):
-            raise ToolError(
-                f"{self.roots.short(path)} has changed since you read it. Read it again."
-            )
         if self._previewed and self._previewed[0] is arguments and self._previewed[1] != hash(text):
             raise ToolError(f"{self.roots.short(path)} changed while the user was asked.")
         self._previewed = (arguments, hash(text))
@@ -121,10 +129,22 @@ class DeleteFile(_Moving[DeleteArguments]):
             await self.saved_text(path)
             async with self.tracker.deleting(invocation.call_id, path):
                 changes = await self.preview(arguments)
-                if path.is_dir() and not path.is_symlink():
-                    path.rmdir()
-                else:
-                    path.unlink()
-        self.files.live.buffers.note_write(path)
+                self.remove(path)
         self.seen.follow_move(path, None)
         return Output(f"Deleted {self.roots.short(path)}.", changes=changes)
+
+    async def known_text(self, path: Path) -> str | None:
+        """Like `saved_text`, but a file that has changed since it was read is refused."""
+        text = await self.saved_text(path)
+        if text is not None and self.seen.is_stale(path, text):
+            raise ToolError(
+                f"{self.roots.short(path)} has changed since you read it. Read it again."
+            )
+        return text
+
+    def remove(self, path: Path) -> None:
+        if path.is_dir() and not path.is_symlink():
+            path.rmdir()
+        else:
+            path.unlink()
+        self.files.live.buffers.note_write(path)

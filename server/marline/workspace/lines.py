@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from .diffs import splices
+from .diffs import Splice, splices
 
 _BLOCK_CHARS = 2**18
 
@@ -67,6 +67,24 @@ def with_ends_of(old_text: str, new_text: str) -> str:
         return new_text
     new = new_text.replace("\r\n", "\n")
     return join_ends(new, carry_ends(old, ends, new, usual_end(ends)))
+
+
+def spliced(text: str, changes: Iterable[Splice]) -> str:
+    """The changes are in order, and their lines have no ends. A BOM and an open last line stay."""
+    body = text.removeprefix("\ufeff")
+    ends = split_ends(body)[1]
+    usual = usual_end(ends)
+    old = list(zip(lines_of(body), [*ends, usual], strict=False))
+    rows: list[tuple[str, str]] = []
+    done = 0
+    for first, last, new in changes:
+        rows += old[done:first]
+        rows += ((line, old[n][1] if n < last else usual) for n, line in enumerate(new, first))
+        done = last
+    rows += old[done:]
+    if rows and is_open(body):
+        rows[-1] = rows[-1][0], ""
+    return text[: len(text) - len(body)] + "".join(line + end for line, end in rows)
 
 
 def gist(text: str) -> str:
