@@ -119,6 +119,9 @@ class HookChain(Struct, frozen=True):
                 result = structs.replace(result, text=decision)
         return result
 
+    def has(self, name: str) -> bool:
+        return bool(self._methods(name))
+
     def _methods(self, name: str) -> list[Callable[..., Any]]:
         unused = vars(Hook)[name]
         methods = (getattr(hook, name) for hook in self.hooks)

@@ -1,14 +1,14 @@
 """What a tool is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from msgspec import Struct
 
 from .chat import ToolSpec
 from .events import Emit
-from .messages import FileChange, Headline, Image, ToolCall
+from .messages import FileChange, Headline, Image, ToolCall, ToolResult
 from .permissions import Need
 from .profile import Profile
 
@@ -80,6 +80,10 @@ class Tool(ABC, Generic[A]):
     def with_subcalls(self, arguments: A, rewritten: list[Subcall]) -> A:
         """The arguments, after hooks have changed those of its subcalls. Raises ToolError."""
         return arguments
+
+    async def with_result_hooks(self, run_hooks: Callable[[], Awaitable[ToolResult]]) -> ToolResult:
+        """Runs the hooks for a result of this tool, which can watch what they do."""
+        return await run_hooks()
 
     def needs(self, arguments: A) -> list[Need]:
         return []

@@ -1,6 +1,7 @@
 """A tool call on its way through the hooks, which see each of its changes as a call of its own."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from marline.domain.errors import ToolError
@@ -45,7 +46,11 @@ class HookedCall:
         if self.arguments is not None:
             subcalls = self._tools[self.call.name].subcalls(self.arguments, not result.is_error)
         whole = [self.call] if self._is_shown_whole(subcalls) else []
-        return await self._hooks.tool_result([*whole, *map(self._as_call, subcalls)], result)
+        run = partial(self._hooks.tool_result, [*whole, *map(self._as_call, subcalls)], result)
+        tool = self._tools.get(self.call.name)
+        if tool and self._hooks.has("on_tool_result"):
+            return await tool.with_result_hooks(run)
+        return await run()
 
     def headline(self, tool: Tool[Any]) -> Headline:
         """It names the files that will be changed, which a hook may have chosen."""

@@ -13,7 +13,7 @@ from marline.workspace.jobs import Job, Jobs
 
 from .built_in import Arguments, BuiltIn
 from .endings import ending, sandbox_hint
-from .paths import Reach
+from .paths import Reach, RunNotes
 
 _LEAST_WAIT_SECONDS = 1
 _USUAL_WAIT_SECONDS = 60
@@ -46,13 +46,16 @@ class UseJob(BuiltIn[JobArguments]):
             raise ToolError(
                 f"There is no job {arguments.id}. The jobs are: {'; '.join(known) or 'none'}."
             )
+        changed = []
         if seconds := arguments.wait or (_USUAL_WAIT_SECONDS if arguments.until else 0):
-            async with self._reach.running(invocation, only_reads=not job.is_running):
+            async with self._reach.running(invocation, only_reads=not job.is_running) as notes:
                 await job.wait(max(seconds, _LEAST_WAIT_SECONDS), arguments.until)
+            changed = notes.changed
         if arguments.stop:
             await job.stop()
         # The time makes each wait's result another, so that patience does not count as repeating.
-        return await report(job, f" after {job.seconds:.0f} s" if seconds else "")
+        output = await report(job, f" after {job.seconds:.0f} s" if seconds else "")
+        return RunNotes([], changed).added_to(output, self._reach.files.roots)
 
 
 async def report(job: Job, when: str = "") -> Output:

@@ -136,7 +136,7 @@ class DeleteFile(_Moving[DeleteArguments]):
     async def known_text(self, path: Path) -> str | None:
         """Like `saved_text`, but a file that has changed since it was read is refused."""
         text = await self.saved_text(path)
-        if text is not None and self.seen.is_stale(path, text):
+        if text is not None and self.seen.has_unread_changes(path, text):
             raise ToolError(
                 f"{self.roots.short(path)} has changed since you read it. Read it again."
             )

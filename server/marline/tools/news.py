@@ -29,7 +29,7 @@ async def outside_changes(
     gone: list[Path] = []
     recent = seen.recent(_CHECKED_EACH_ROUND)
     await _compare(files, seen, recent, changed, gone)
-    if is_thorough or changed or gone or seen.take_explained():
+    if is_thorough or changed or gone:
         older = {path: view for path, view in seen.views.items() if path not in recent}
         await _compare(files, seen, older, changed, gone)
     lines = []
@@ -52,7 +52,6 @@ async def _compare(
     files: Files, seen: Seen, views: dict[Path, View], changed: Changed, gone: list[Path]
 ) -> None:
     for (path, view), stamp in zip(views.items(), await files.stamps(list(views)), strict=True):
-        is_explained, view.is_explained = view.is_explained, False
         if not view.is_watched:
             view.is_watched = True
             files.watch(path)
@@ -62,11 +61,12 @@ async def _compare(
             document = await files.find(path)
         except (ToolError, OSError):
             document = None
-        known = view.text if view.told is None else view.told
         view.stamp = stamp
         if document is None:
             seen.forget(path)
-            gone += [] if is_explained else [path]
-        elif gist(document.text) != gist(known):
-            view.told = document.text
-            changed |= {} if is_explained else {path: (known, document.text)}
+            gone.append(path)
+        elif gist(document.text) != view.replaced:
+            view.replaced = None
+            if gist(document.text) != gist(view.known):
+                changed[path] = (view.known, document.text)
+                view.told = document.text

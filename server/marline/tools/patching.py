@@ -216,7 +216,7 @@ class ApplyPatch(PathTool[PatchArguments]):
     async def _draft_afresh(self, name: Path, content: str, old: Path | None) -> Draft:
         """For a file in the place of one that the patch deletes or moves, which needs no read."""
         before = await self.files.read(old) if old else None
-        if before and self.seen.is_stale(name, before.text):
+        if before and self.seen.has_unread_changes(name, before.text):
             raise ToolError(
                 f"{self.roots.short(name)} has changed since you read it. Read it again."
             )

@@ -2,19 +2,22 @@
 
 import contextlib
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import structs
+
 from marline.config.settings import Limits
-from marline.domain.messages import Headline
+from marline.domain.messages import Headline, ToolResult
 from marline.domain.secrets import Secrets
 from marline.domain.text import one_line
-from marline.domain.tools import Invocation
+from marline.domain.tools import Invocation, Output
 from marline.permissions.policy import Policy
 from marline.workspace.files import Files
-from marline.workspace.roots import resolve
+from marline.workspace.own_changes import own_changes
+from marline.workspace.roots import Roots, resolve
 from marline.workspace.seen import Seen
 from marline.workspace.tracking import Tracker
 
@@ -24,6 +27,24 @@ from .built_in import A, BuiltIn
 @lru_cache(maxsize=64)  # a call's headline is made again as its arguments grow
 def _normal(path: str) -> Path:
     return Path(os.path.normpath(path))
+
+
+class RunNotes(NamedTuple):
+    unsaved: list[Path]  # in the editor, so that the program did not see their changes
+    changed: list[Path]  # of the files that the agent has read
+
+    def added_to(self, output: Output, roots: Roots) -> Output:
+        """They go before the last line, which says how the command ended."""
+        notes = []
+        if self.unsaved:
+            notes.append(
+                "[The command saw the disk. These have unsaved changes in the editor, which it did "
+                f"not see: {roots.listed(self.unsaved)}]"
+            )
+        if self.changed:
+            notes.append(f"[While it ran, these changed: {roots.listed(self.changed)}]")
+        text, _, last = output.text.rpartition("\n")
+        return structs.replace(output, text="\n".join(filter(None, [text, *notes, last])))
 
 
 class Reach(NamedTuple):
@@ -37,19 +58,37 @@ class Reach(NamedTuple):
     secrets: Secrets
 
     @contextlib.asynccontextmanager
-    async def running(self, invocation: Invocation, only_reads: bool) -> AsyncIterator[list[Path]]:
-        """Around a program that works on the disk. It gives the files that could not be saved."""
-        unsaved = await self.files.save_edits()
-        async with (Tracker() if only_reads else self.tracker).running(invocation) as changed:
-            yield unsaved
-        self.seen.explain(changed)
-        await self.files.reload(changed)
+    async def running(self, invocation: Invocation, only_reads: bool) -> AsyncIterator[RunNotes]:
+        """Around a program that works on the disk. The notes are complete afterwards."""
+        notes = RunNotes(await self.files.save_edits(), [])
+        if only_reads:
+            yield notes
+            return
+        async with (
+            self.tracker.running(invocation) as recorded,
+            own_changes(self.files, self.seen) as changed,
+        ):
+            yield notes
+        notes.changed.extend(changed)
+        await self.files.reload(dict.fromkeys([*recorded, *changed]))
 
 
 class PathTool(BuiltIn[A]):
     def __init__(self, reach: Reach) -> None:
         self.files, self.seen, self.tracker, self.policy, self.limits, self.secrets = reach
         self.roots = reach.files.roots
+
+    async def with_result_hooks(self, run_hooks: Callable[[], Awaitable[ToolResult]]) -> ToolResult:
+        """A hook that formats after a change acts for the agent, as its own command does."""
+        if self.lane == "read":
+            return await run_hooks()
+        async with own_changes(self.files, self.seen) as changed:
+            result = await run_hooks()
+        if not changed:
+            return result
+        await self.files.reload(changed)
+        note = f"[While a hook ran, these changed: {self.roots.listed(changed)}]"
+        return structs.replace(result, text=f"{result.text}\n{note}")
 
     def may_show(self, path: Path) -> bool:
         return self.policy().may_show(path)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Annotated, Any
 
 import anyio.to_thread
-from msgspec import Meta, structs
+from msgspec import Meta
 
 from marline.domain.editor import Command, RunCommand
 from marline.domain.errors import ToolError
@@ -78,7 +78,7 @@ class Shell(PathTool[ShellArguments]):
             math.inf if arguments.background else self.limits.command_seconds
         )
         argv, most = shell_argv(arguments.command), self.limits.kept_result_bytes
-        async with self._reach.running(invocation, is_harmless) as unsaved:
+        async with self._reach.running(invocation, is_harmless) as notes:
             with contextlib.ExitStack() as held:
                 confinement = Confinement(argv, {})
                 if is_sandboxed and (sandbox := self.policy().sandbox):
@@ -92,14 +92,7 @@ class Shell(PathTool[ShellArguments]):
                 else:
                     async with confinement.watched():
                         output = await self._in_foreground(command, invocation, is_sandboxed)
-        if not unsaved:
-            return output
-        text, _, last = output.text.rpartition("\n")
-        warning = (
-            "[The command saw the disk. These have unsaved changes in the editor, which it did "
-            f"not see: {self.roots.listed(unsaved)}]"
-        )
-        return structs.replace(output, text=f"{text}\n{warning}\n{last}".lstrip("\n"))
+        return notes.added_to(output, self.roots)
 
     async def _has_sandbox(self, invocation: Invocation) -> bool:
         if not (sandbox := self.policy().sandbox):

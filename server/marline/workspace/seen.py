@@ -18,8 +18,13 @@ class View(Struct):
     whole: bool = False
     stamp: object = None  # of the file when it was last compared
     told: str | None = None  # a later text that the agent has heard of
-    is_explained: bool = False
+    replaced: str | None = None  # the gist before its own command, if an editor still shows that
+    is_unread: bool = False  # its own command has changed the text since it read the file
     is_watched: bool = False
+
+    @property
+    def known(self) -> str:
+        return self.text if self.told is None else self.told
 
 
 class Seen:
@@ -29,7 +34,6 @@ class Seen:
         self._unsent: dict[Path, View] = {}
         self._reads: list[tuple[str, Path]] = []
         self._touched: set[Path] = set()
-        self._has_explained = False
 
     def take_touched(self) -> set[Path]:
         """The files that were read or changed since the last call."""
@@ -105,15 +109,8 @@ class Seen:
             path: structs.replace(view, lines=0, whole=False) for path, view in self._views.items()
         }
 
-    def explain(self, changed: Iterable[Path]) -> None:
-        """The agent knows why these have just changed, so it is no news."""
-        views = self.views
-        for path in views.keys() & set(changed):
-            views[path].is_explained = self._has_explained = True
-
-    def take_explained(self) -> bool:
-        had, self._has_explained = self._has_explained, False
-        return had
+    def views_of(self, path: Path) -> list[View]:
+        return [views[path] for views in (self._views, self._unsent) if path in views]
 
     def below(self, folder: Path) -> list[Path]:
         return [path for path in self.views if folder in path.parents]
@@ -122,7 +119,12 @@ class Seen:
         return self._views[path].text if path in self._views else None
 
     def is_stale(self, path: Path, text: str) -> bool:
-        return path in self._views and gist(self._views[path].text) != gist(text)
+        view = self._views.get(path)
+        return view is not None and gist(text) not in (gist(view.text), view.replaced)
+
+    def has_unread_changes(self, path: Path, text: str) -> bool:
+        """By anyone, the agent's own commands too."""
+        return self.is_stale(path, text) or (path in self._views and self._views[path].is_unread)
 
     def knows_whole(self, path: Path) -> bool:
         return path in self._views and self._views[path].whole
