@@ -215,3 +215,9 @@ def test_attached_pieces_go_with_their_message(spawn, retrieval, model, files):
     assert model.last.messages[: len(before)] == before
     assert model.last.messages[-1]["content"] == "zebra"
     assert "| retrieved code |" in daemon.say("/context")
+
+
+def test_code_is_found_by_its_words_in_the_encoding_that_is_set(spawn, search, workspace, env):
+    env["MARLINE_ENCODING"] = "koi8-r"
+    (workspace / "a.py").write_bytes("# привет\nx = 1\n".encode("koi8-r"))
+    assert "# привет" in search(spawn(), "привет")

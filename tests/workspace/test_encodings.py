@@ -6,7 +6,7 @@ from marline.config.load import checked_settings
 from marline.domain.errors import ConfigError
 from marline.retrieval.sources import Sources
 from marline.workspace.encoding import assumed_by, decode
-from tests.support.model_server import edit, read
+from tests.support.model_server import call, edit, read, shell
 
 WORDS = {
     "shift_jis": ("表示ソフト", "日本語"),
@@ -114,3 +114,18 @@ def test_the_index_reads_a_file_anew_in_another_encoding(workspace):
     default, russian = (Sources(workspace, bool, [], *given) for given in ([], ["koi8-r"]))
     assert russian.text("a") == "мир"
     assert russian.stamp_and_size("a") != default.stamp_and_size("a")
+
+
+@pytest.mark.parametrize("way", ["command", "redo", "deletion"])
+def test_every_change_is_reviewed_in_the_encoding(plugin, model, workspace, env, way):
+    env["MARLINE_ENCODING"] = "koi8-r"
+    (workspace / "a").write_bytes(data := "привет\n".encode("koi8-r"))
+    (workspace / "new").write_bytes("мир\n".encode("koi8-r"))
+    (daemon := plugin()).set_mode("auto")
+    model.replies(call("delete_file", path="a") if way == "deletion" else shell("cp new a"))
+    daemon.prompt()
+    for command in ("/undo", "/redo") if way == "redo" else ():
+        daemon.prompt(command)
+    assert [hunk["oldText"] for hunk in daemon.ask("review/list")["hunks"]] == ["привет\n"]
+    daemon.ask("review/resolve", verdict="reject")
+    assert (workspace / "a").read_bytes() == data

@@ -61,7 +61,12 @@ class Effects:
     ) -> tuple[list[ChangedFile], list[str]]:
         policy = self._gate.policy()
         changed, gaps = await anyio.to_thread.run_sync(
-            changed_files, self._journal.store, turns, policy.roots, policy.may_show
+            changed_files,
+            self._journal.store,
+            turns,
+            policy.roots,
+            policy.may_show,
+            self._files.assumed_encoding,
         )
         if self.jobs.all:
             gaps.append("What a background job changed while nothing waited for it is not listed.")

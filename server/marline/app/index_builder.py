@@ -1,4 +1,4 @@
-"""The child process that builds an index: `python -m …index_builder ROOT FILE OWN_FOLDER…`."""
+"""The child process that builds an index: `…index_builder ENCODING ROOT FILE OWN_FOLDER…`."""
 
 import sqlite3
 import sys
@@ -13,9 +13,10 @@ from marline.retrieval.sources import Sources
 
 def main() -> None:
     parent = Parent()
-    root, file, *own_folders = map(Path, sys.argv[1:])
+    encoding = sys.argv[1]
+    root, file, *own_folders = map(Path, sys.argv[2:])
     try:
-        Builder(Sources(root, is_secret, own_folders), file, parent.send).run()
+        Builder(Sources(root, is_secret, own_folders, encoding), file, parent.send).run()
     except (Damaged, OSError, sqlite3.Error) as error:
         sys.exit(str(error))
 

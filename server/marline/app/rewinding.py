@@ -122,7 +122,8 @@ class Rewinder(Struct):
         @contextlib.asynccontextmanager
         async def record(again: Change) -> AsyncIterator[None]:
             yield
-            before, after = text_of(again.before), text_of(again.after)
+            before = text_of(again.before, self.files.assumed_encoding)
+            after = text_of(again.after, self.files.assumed_encoding)
             if again.kind != "move" and (before, after) != (None, None) and again.cause:
                 await self.review.add(again.path, before, after, again.cause)
 

@@ -33,7 +33,11 @@ class _Span(NamedTuple):
 
 
 def changed_files(
-    store: Checkpoints, turns: set[str], roots: Roots, may_show: Callable[[Path], bool]
+    store: Checkpoints,
+    turns: set[str],
+    roots: Roots,
+    may_show: Callable[[Path], bool],
+    encoding: str,
 ) -> tuple[list[ChangedFile], list[str]]:
     """With what is known to be missing from the list. It blocks."""
     spans: dict[Path, list[_Span]] = {}
@@ -51,12 +55,12 @@ def changed_files(
                 spans[destination] = spans.get(destination, []) + spans.pop(path)
         else:
             span = _Span(change.before, change.after)
-            spans[change.path] = _joined(spans.get(change.path, []), span)
+            spans[change.path] = _joined(spans.get(change.path, []), span, encoding)
     for path, all_spans in spans.items():
         if made := [span for span in all_spans if not is_same(*span)]:
             name, diff = well_formed(roots.short(path)), ""
             if room and may_show(path):
-                diff = head_and_tail("".join(_diff(name, *span) for span in made), room)
+                diff = head_and_tail("".join(_diff(name, span, encoding) for span in made), room)
             room = max(room - len(diff), 0)
             before, after = made[0].before, made[-1].after
             found.append(
@@ -78,29 +82,30 @@ def diff_markdown(changed: list[ChangedFile], gaps: list[str]) -> str:
     return "\n\n".join(sections)
 
 
-def _joined(spans: list[_Span], new: _Span) -> list[_Span]:
+def _joined(spans: list[_Span], new: _Span, encoding: str) -> list[_Span]:
     """Add a change to the last one. What someone else did between them is carried to its start."""
     if not spans:
         return [new]
     *earlier, last = spans
     if is_same(last.after, new.before):
         return [*earlier, _Span(last.before, new.after)]
-    first, left, found = text_of(last.before), text_of(last.after), text_of(new.before)
+    first, left, found = (text_of(state, encoding) for state in (*last, new.before))
     if not last.before or first is None or left is None or found is None:
         return [*spans, new]
     if (start := merge(left, first, found)) is None:
         return [*spans, new]
-    if start == text_of(new.after):  # as after a rejection
+    if start == text_of(new.after, encoding):  # as after a rejection
         return earlier
     return [*earlier, _Span(FileState(well_formed(start).encode(), last.before.mode), new.after)]
 
 
-def _diff(name: str, before: FileState | None, after: FileState | None) -> str:
+def _diff(name: str, span: _Span, encoding: str) -> str:
     import difflib
 
+    before, after = span
     if any(state and len(state.data) > _DIFFED_BYTES for state in (before, after)):
         return ""
-    old, new = (text_of(state) if state else "" for state in (before, after))
+    old, new = (text_of(state, encoding) if state else "" for state in (before, after))
     if old is None or new is None:
         return ""
     names = f"a/{name}" if before else "/dev/null", f"b/{name}" if after else "/dev/null"

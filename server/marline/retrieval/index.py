@@ -120,7 +120,7 @@ class Index:
         paths = map(str, (self._sources.root, self._file, *self._sources.own_folders))
         with scope:
             try:
-                async with niced_child(self._builder, *paths) as child:
+                async with niced_child(self._builder, self._sources.encoding, *paths) as child:
                     await self._listen(child)
                     self._stop()
             except (ChildEnded, OSError) as error:

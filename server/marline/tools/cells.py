@@ -15,6 +15,7 @@ from marline.domain.profile import Profile
 from marline.domain.text import head_and_tail
 from marline.domain.tools import Invocation, Output
 from marline.workspace.notebooks import Cell, parse_notebook
+from marline.workspace.terminal import rendered
 
 from .media.viewer import Viewer
 from .paging import sections_that_fit
@@ -25,7 +26,6 @@ _MAX_PLOTS = 4
 _PLOT_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _TEXT_TYPES = ("text/markdown", "text/plain", "text/latex")
 _DATA_URL = re.compile(r"(;base64,)[A-Za-z0-9+/=]{200,}")
-_ESCAPE_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _HOW_TO_EDIT = (
     "[A notebook. edit_file takes a cell's source as it is shown, without outputs. A heading such "
     "as {mark}[cell: code] in new_text starts a new cell, and one that is replaced goes with its "
@@ -113,8 +113,7 @@ def _last_lines(text: str, most: int) -> str:
 def _plain(stored: object, separator: str = "") -> str:
     """A notebook keeps a text whole or as a list, with all that was meant for a terminal."""
     text = separator.join(map(str, stored)) if isinstance(stored, list) else str(stored)
-    lines = _ESCAPE_CODE.sub("", _DATA_URL.sub(r"\1…", text)).split("\n")
-    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines).strip("\n")
+    return rendered(_DATA_URL.sub(r"\1…", text)).strip("\n")
 
 
 def _data_of(output: dict[str, Any]) -> dict[str, Any]:

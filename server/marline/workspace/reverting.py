@@ -14,7 +14,7 @@ import anyio.to_thread
 from marline.store.checkpoints import Change, FileState
 
 from . import disk
-from .encoding import DEFAULT_ENCODING, decode
+from .encoding import decode
 from .files import Document, Draft, Files, NotText
 from .journal import states_of
 from .lines import gist
@@ -44,7 +44,7 @@ async def revert(files: Files, change: Change, record: Record, on_disk: bool = F
     return await _put_back(files, change, record)
 
 
-def text_of(state: FileState | None, assumed: str = DEFAULT_ENCODING) -> str | None:
+def text_of(state: FileState | None, assumed: str) -> str | None:
     decoded = decode(state.data, assumed) if state and stat.S_ISREG(state.mode) else None
     return decoded[0] if decoded else None
 

@@ -86,7 +86,7 @@ class Recorder(Tracker):
             )
         async with self._recording(change):
             yield
-        if (text := text_of(change.before)) is not None:
+        if (text := text_of(change.before, self._files.assumed_encoding)) is not None:
             await self._review.add(path, text, None, self.turn)
 
     @contextlib.asynccontextmanager
@@ -173,7 +173,8 @@ class Recorder(Tracker):
 
     async def _offer_for_review(self, changes: list[Change]) -> None:
         for change in changes if len(changes) <= _MAX_REVIEWED else ():
-            before, after = text_of(change.before), text_of(change.after)
+            before = text_of(change.before, self._files.assumed_encoding)
+            after = text_of(change.after, self._files.assumed_encoding)
             buffer = self._files.live.buffers.get(change.path)
             is_text = (before is None, after is None) == (
                 change.before is None,
