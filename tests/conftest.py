@@ -1,6 +1,7 @@
 import os
 import socket
 import subprocess
+import sys
 from pathlib import Path
 from unittest import mock
 
@@ -12,7 +13,7 @@ from tests.support.daemon import Daemon
 from tests.support.editor import Editor
 from tests.support.engine import take_turn
 from tests.support.model_server import ModelServer, call
-from tests.support.programs import MARLINE, PATIENCE
+from tests.support.programs import MARLINE, PATIENCE, standard_path
 from tests.support.rpc import Child, Rpc
 
 settings.register_profile(
@@ -62,7 +63,7 @@ def dead_url():
 def env(tmp_path, home, model):
     """The whole environment, of this process and of its children."""
     variables = {
-        "PATH": os.environ["PATH"],
+        "PATH": f"{standard_path()}:{Path(sys.executable).parent}",
         "CI": os.environ.get("CI", ""),
         "HOME": str(tmp_path),
         "LANG": "C.UTF-8",

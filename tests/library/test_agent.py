@@ -1,4 +1,5 @@
 import asyncio
+import os
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +10,7 @@ from marline import Agent, CompletionError, ConfigError, Hook, PromptError, Vect
 from marline.testing import ScriptedModel, call, think
 from marline.types import Final, TextPiece, ToolCall, ToolResult, UserMessage
 from tests.support import model_server
+from tests.support.programs import program
 
 pytestmark = pytest.mark.anyio
 
@@ -297,6 +299,15 @@ async def test_a_key_given_in_code_reaches_no_model_or_command(model, env, works
     provider = connect("openai/m", base_url=model.url, api_key=key)
     await Agent(provider, tools=[fail], workspace=workspace, mode="auto").prompt("Hi")
     assert key not in model.last.raw and model.last.results[1].startswith("[]")
+
+
+async def test_its_sandbox_leaves_no_cache_and_no_folder(model, env, workspace):
+    env["PATH"] += f":{program('hosts', 'bin')}"
+    model.replies(model_server.shell('touch "$XDG_CACHE_HOME/made" && echo "$XDG_CACHE_HOME"'))
+    await Agent("openai/m", workspace=workspace, mode="auto").prompt("Hi")
+    cache, status = model.last.results[0].split("\n")
+    assert status == "[Exit code 0]"
+    assert not os.path.exists(cache)
 
 
 async def test_extra_is_for_its_model_and_its_subagents_and_a_dead_fallback_is_passed(

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import aclosing, asynccontextmanager, closing, contextmanager
 
 import anyio
 
@@ -68,7 +68,9 @@ class Engine:
             with closing(Database.in_memory()) as database:
                 models = await asyncio.shield(keeper.models)
                 self._keep_prefix(recipe, history)
-                yield Run(recipe, history, models, keeper.background, database, emit)
+                run = Run(recipe, history, models, keeper.background, database, emit)
+                async with aclosing(run):
+                    yield run
         finally:
             self._project_facts[recipe.workspace] = history.project_facts
             await self.release()

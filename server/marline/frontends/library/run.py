@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import anyio.to_thread
 from msgspec import structs
 
 from marline.agent.agent import Agent, Outcome
@@ -88,6 +89,7 @@ class Run:
         self._emit = emit
         self._given = sum(1 for _ in history.log.read())
         self._tool_errors: list[ToolError] = []
+        self._sandboxes: list[Sandbox] = []
         settings = recipe.settings()
         self.meter = Meter(Ledger(database), new_id())
         self.meter.max_cost_usd = settings.max_cost_usd
@@ -97,6 +99,11 @@ class Run:
     @property
     def usage(self) -> Totals:
         return self.meter.turn_totals()
+
+    async def aclose(self) -> None:
+        with anyio.CancelScope(shield=True):
+            for sandbox in self._sandboxes:
+                await anyio.to_thread.run_sync(sandbox.close)
 
     def request(self, prompt: UserMessage | None) -> ChatRequest:
         """What `reply` would send, before any hook or compaction."""
@@ -184,6 +191,10 @@ class Run:
         roots = Roots(path)
         project = project_root(roots.cwd)
         rules = RuleStore(self._database, project)
+        sandbox = Sandbox(
+            roots, project, settings, keeps_cache=False
+        )  # The library stores nothing.
+        self._sandboxes.append(sandbox)
         gate = Gate(
             roots,
             project,
@@ -191,7 +202,7 @@ class Run:
             settings.permissions,
             rules,
             None,
-            Sandbox(roots, project, settings),
+            sandbox,
         )
         definitions = load_definitions(Sources(roots, project, gate.may_attach, log.warning))
         files = Files(roots, Editor(), Live(Background(None)), settings)

@@ -65,7 +65,11 @@ class _Running(NamedTuple):
 
 
 class Sandbox:
-    def __init__(self, roots: Roots, project: Path, settings: Settings) -> None:
+    def __init__(
+        self, roots: Roots, project: Path, settings: Settings, keeps_cache: bool = True
+    ) -> None:
+        """Without `keeps_cache`, what commands cache is removed when it closes."""
+        self._keeps_cache = keeps_cache
         self._roots = roots
         self._project = project
         self._running: _Running | None = None
@@ -101,7 +105,7 @@ class Sandbox:
         if self.why_missing() or not (running := self._running):
             yield Confinement(tuple(argv), {})
             return
-        cache = _cache_for(self._project) or running.temporary
+        cache = (_cache_for(self._project) if self._keeps_cache else None) or running.temporary
         plan = plan_for(self._writable, self._project)
         plan[cache] = "write"
         distrust(self._writable)
