@@ -1,4 +1,7 @@
-"""Has the real daemon write a store, and keeps it in `stores/VERSION` beside its config.toml."""
+"""Has the real daemon write a store, and keeps it in `stores/NAME` beside its config.toml.
+
+The name is the first argument, or else the version.
+"""
 
 import os
 import shutil
@@ -25,7 +28,7 @@ from tests.support.programs import PATIENCE, until
 
 from .dumps import dump
 
-KEPT = Path(__file__).with_name("stores") / __version__
+KEPT = Path(__file__).with_name("stores") / (sys.argv[1] if sys.argv[1:] else __version__)
 PIXEL = "R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs="
 
 
