@@ -17,11 +17,11 @@ import acp
 
 from tests.support.programs import MARLINE
 
-PROMPT = "Read calc.py, then fix the bug in add()."
+PROMPT = "test_add fails. Fix it."
 FILES = {
     "calc.py": "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return a * 2\n",
     "test_calc.py": (
-        "from calc import add, double\n\n\ndef test_calc():\n"
+        "from calc import add, double\n\n\ndef test_add():\n"
         "    assert (add(2, 3), add(-1, 1), double(4)) == (5, 0, 8)\n"
     ),
 }

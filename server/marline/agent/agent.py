@@ -1,7 +1,7 @@
 """An agent is the parts that the loop works with. A subagent is another set of them."""
 
-from collections.abc import Awaitable, Callable
-from typing import Literal
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
@@ -12,11 +12,16 @@ from marline.domain.entries import StopReason
 from marline.domain.events import Emit
 from marline.domain.hook_chain import HookChain
 from marline.tools.bridge import ToolBridge
+from marline.tools.paths import Reach
 
 from .caller import Caller
 from .fallback import Fallbacks
 from .meter import Meter
 
+if TYPE_CHECKING:
+    from marline.retrieval.ranking import Hit
+
+FindCode = Callable[[str, int], Awaitable[Sequence["Hit"]]]  # takes a query and a count
 Guard = Literal["max_rounds", "repetition", "max_cost_usd"]
 CheckResult = Literal["passed", "failed", "not_run"]
 
@@ -33,6 +38,8 @@ class Agent(Struct):
     limits: Limits
     max_rounds: int
     remind: Callable[[], Awaitable[None]]  # tells the history what has changed, before each request
+    reach: Reach | None = None  # its workspace, if it has one
+    find_code: FindCode | None = None  # a search of that workspace's index by words
     rounds: int = 0  # since the last prompt
     can_be_steered: bool = False  # only while a turn is sure to look for new messages
 

@@ -52,9 +52,8 @@ class Caller(Struct):
             builder = new_builder()
             try:
                 final = await self._attempt(model, request, purpose, builder)
-                return Completion(
-                    builder.reply(final.finish == "length"), final.finish, final.usage
-                )
+                reply = await builder.finish(final.finish == "length")
+                return Completion(reply, final.finish, final.usage)
             except BaseException as error:
                 with anyio.CancelScope(shield=True):
                     await builder.withdraw_calls()

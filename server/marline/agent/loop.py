@@ -1,14 +1,14 @@
 """The one loop. The main agent and every subagent run `run_turn`."""
 
-import anyio
-
 from marline.domain.errors import CompletionError, ErrorKind
 from marline.domain.messages import Note, UserMessage
 
 from .agent import Agent, Guard, Outcome
 from .breaker import RepeatBreaker
+from .leaked_calls import ASK_AGAIN, ends_in_call
 from .refusal import refused
-from .rounds import close_open_calls, finished, is_empty, next_reply, run_calls
+from .rounds import close_open_calls, end_open_calls, is_empty, next_reply, run_calls
+from .small_models.guide import Guide
 
 _MAX_EMPTY_REPLIES = 3
 _NUDGE = "Your last reply was empty. Go on with the task, or give your answer."
@@ -32,19 +32,21 @@ async def run_turn(agent: Agent, prompt: UserMessage) -> Outcome:
             raise
         return refused(agent, prompt, str(error))
     finally:
-        await _close_calls(agent)
+        await end_open_calls(agent)
 
 
 async def _run_rounds(agent: Agent, prompt: UserMessage) -> Outcome:
     breaker = RepeatBreaker(agent.limits)
-    text, empty_replies = "", 0
+    guide = Guide(agent, prompt)
+    text, empty_replies, was_asked_again = "", 0, False
     while agent.rounds < agent.max_rounds:
         agent.rounds += 1
         if agent.meter.is_exhausted:
             return _paused(agent, "max_cost_usd", text)
-        reply, finish, _usage = await next_reply(agent)
+        await guide.brief()
+        reply, finish, _usage = await next_reply(agent, guide.complete)
         if finish == "refusal":
-            await _close_calls(agent)
+            await end_open_calls(agent)
             return refused(agent, prompt, "The model refused to answer.")
         if is_empty(reply) and finish != "length":
             if (empty_replies := empty_replies + 1) == _MAX_EMPTY_REPLIES:
@@ -53,6 +55,7 @@ async def _run_rounds(agent: Agent, prompt: UserMessage) -> Outcome:
             continue
         text, empty_replies = reply.text, 0
         if reply.calls:
+            was_asked_again = False
             if not await run_calls(agent, reply.calls, breaker):
                 return _paused(agent, "repetition", text)
             if agent.history.waiting:  # `take_turn` goes on from the user's new message
@@ -61,15 +64,14 @@ async def _run_rounds(agent: Agent, prompt: UserMessage) -> Outcome:
             return Outcome(
                 "max_tokens", text, message=f"The answer hit the output limit. {_GO_ON}."
             )
+        elif not was_asked_again and ends_in_call(text):
+            was_asked_again = True
+            agent.history.add(UserMessage((Note(ASK_AGAIN),)))
+        elif nudge := guide.nudge():
+            agent.history.add(UserMessage((Note(nudge),)))
         else:
             return Outcome("end_turn", text)
     return _paused(agent, "max_rounds", text)
-
-
-async def _close_calls(agent: Agent) -> None:
-    with anyio.CancelScope(shield=True):
-        for result in close_open_calls(agent.history):
-            await agent.emit(finished(result))
 
 
 def _paused(agent: Agent, guard: Guard, text: str) -> Outcome:

@@ -4,13 +4,11 @@ Without that reply, some wires would take the next turn for the rest of this one
 the model do no thinking in it.
 """
 
-import anyio
-
 from marline.domain.messages import Reply, Text, ToolResult, UserMessage
 from marline.domain.text import Json
 
 from .agent import Agent
-from .rounds import OWN_REPLY, close_open_calls, finished, run_own_calls
+from .rounds import OWN_REPLY, end_open_calls, run_own_calls
 
 
 async def make_own_call(agent: Agent, cause: UserMessage, name: str, arguments: Json) -> ToolResult:
@@ -19,9 +17,7 @@ async def make_own_call(agent: Agent, cause: UserMessage, name: str, arguments: 
     try:
         [result] = await run_own_calls(agent, (name, arguments))
     finally:
-        with anyio.CancelScope(shield=True):
-            for interrupted in close_open_calls(agent.history):
-                await agent.emit(finished(interrupted))
+        await end_open_calls(agent)
     return result
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import jiter
 from msgspec import Struct, field
@@ -11,6 +11,7 @@ from marline.domain.chat import (
     Caveat,
     Piece,
     ReasoningPiece,
+    Receive,
     Signature,
     TextPiece,
     ToolPiece,
@@ -30,6 +31,7 @@ from marline.domain.messages import Headline, Reasoning, Reply, ReplyPart, Text,
 from marline.domain.text import from_json, head_and_tail, to_json, well_formed
 
 Describe = Callable[[str, dict[str, Any]], Headline]
+Repair = Callable[[str, Any], tuple[str, Any]]  # from a name and arguments to those that were meant
 
 _SNAPSHOT_SECONDS = 0.1
 _EAGER_CHARS = 1000
@@ -75,16 +77,43 @@ class _Call(_Stream):
     shown_size: int = 0
 
 
+class PieceFilter(Protocol):
+    """It stands between a stream and its builder, and may hold pieces back or replace them."""
+
+    async def receive(self, piece: Piece) -> None: ...
+
+    async def finish(self, is_cut_off: bool) -> None:
+        """The stream has ended, so whatever is held must be passed on."""
+
+
+NewFilter = Callable[[Receive], PieceFilter]
+
+
 class ReplyBuilder:
-    def __init__(self, model_id: str, emit: Emit, describe: Describe) -> None:
+    def __init__(
+        self,
+        model_id: str,
+        emit: Emit,
+        describe: Describe,
+        new_filter: NewFilter | None = None,
+        repair: Repair = lambda name, value: (name, value),
+    ) -> None:
         self._id = new_id()
         self._model_id = model_id
         self._emit = emit
         self._describe = describe
+        self._repair = repair
         self._parts: list[_Stream] = []
         self._calls: list[_Call] = []
+        self._filter = new_filter(self._add) if new_filter else None
+        self.receive: Receive = self._filter.receive if self._filter else self._add
 
-    async def receive(self, piece: Piece) -> None:
+    async def finish(self, cut_off: bool) -> Reply:
+        if self._filter:
+            await self._filter.finish(cut_off)
+        return self.reply(cut_off)
+
+    async def _add(self, piece: Piece) -> None:
         match piece:
             case TextPiece():
                 if text := self._current(_Answer).add(piece.text):
@@ -94,10 +123,11 @@ class ReplyBuilder:
                     await self._emit(ReasoningDelta(self._id, text))
             case ToolStart():
                 call = _Call(name=well_formed(piece.name), wire_id=well_formed(piece.wire_id))
-                call.headline = self._describe(call.name, {})
+                name = self._repair(call.name, {})[0]
+                call.headline = self._describe(name, {})
                 self._parts.append(call)
                 self._calls.append(call)
-                await self._emit(ToolCallStarted(call.id, call.name, call.headline))
+                await self._emit(ToolCallStarted(call.id, name, call.headline))
             case ToolPiece():
                 call = self._calls[piece.call]
                 await self._emit(ToolCallDelta(call.id, call.add(piece.text)))
@@ -113,7 +143,7 @@ class ReplyBuilder:
 
     def reply(self, cut_off: bool) -> Reply:
         last = self._parts[-1] if self._parts else None
-        parts = (_finished(part, cut_off and part is last) for part in self._parts)
+        parts = (_finished(part, cut_off and part is last, self._repair) for part in self._parts)
         return Reply(tuple(parts), self._model_id, self._id)
 
     def answer_so_far(self) -> Reply | None:
@@ -141,9 +171,11 @@ class ReplyBuilder:
         if not (due or early or call.shown_size < _EAGER_CHARS):
             return
         data = "".join(call.pieces).encode()
-        headline = self._describe(call.name, _partial(data, unfinished_strings=False))
+        headline = self._describe(
+            *self._repair(call.name, _partial(data, unfinished_strings=False))
+        )
         if (due or headline != call.headline) and (
-            given := _partial(data, unfinished_strings=True)
+            given := self._repair(call.name, _partial(data, unfinished_strings=True))[1]
         ):
             call.headline, call.shown_at = headline, time.monotonic()
             await self._emit(ToolCallInput(call.id, headline, given, complete=False))
@@ -159,29 +191,38 @@ def _partial(data: bytes, unfinished_strings: bool) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _finished(part: _Stream, cut_off: bool) -> ReplyPart:
+def _finished(part: _Stream, cut_off: bool, repair: Repair) -> ReplyPart:
     if isinstance(part, _Call):
-        arguments, fault = _checked(part.text, cut_off)
-        return ToolCall(
-            part.id, part.name or "unnamed", arguments, part.wire_id, fault, part.signature
-        )
+        name, arguments, fault = _checked(part.name, part.text, cut_off, repair)
+        return ToolCall(part.id, name or "unnamed", arguments, part.wire_id, fault, part.signature)
     return (Reasoning if isinstance(part, _Thought) else Text)(part.text, part.signature)
 
 
-def _checked(text: str, cut_off: bool) -> tuple[str, str | None]:
-    """Arguments that any server will take back, and why the call must not run, if so."""
+def _checked(name: str, text: str, cut_off: bool, repair: Repair) -> tuple[str, str, str | None]:
+    """The name, arguments that any server will take back, and why it must not run, if so."""
     try:
-        value = from_json(text if text.strip() or cut_off else "{}")
+        # A line end that is left unescaped in a string can mean only one thing.
+        value = from_json(text if text.strip() or cut_off else "{}", strict=False)
+        name, value = repair(name, value)
         if not isinstance(value, dict):
             raise ValueError("they must be an object")
-        return to_json(value).decode(), None
+        return name, to_json(value).decode(), None
     except (ValueError, RecursionError) as error:
+        name = repair(name, {})[0]
         if cut_off:
-            return "{}", (
-                "Your reply reached the output limit in the middle of this call, so it did not "
-                "run. Do the work in smaller calls."
+            return (
+                name,
+                "{}",
+                (
+                    "Your reply reached the output limit in the middle of this call, so it did not "
+                    "run. Do the work in smaller calls."
+                ),
             )
-        return "{}", (
-            f"The arguments are not valid JSON ({error}), so the call did not run. "
-            f"Send it again. You sent: {head_and_tail(text, 400)}"
+        return (
+            name,
+            "{}",
+            (
+                f"The arguments are not valid JSON ({error}), so the call did not run. "
+                f"Send it again. You sent: {head_and_tail(text, 400)}"
+            ),
         )

@@ -1,12 +1,14 @@
 """The two halves of a round: getting the model's next reply, and running its calls."""
 
 import time
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 
 import anyio
 
 from marline.context.context import Context
 from marline.context.history import History
+from marline.domain.chat import ChatRequest, Piece
 from marline.domain.entries import Remark
 from marline.domain.errors import CompletionError, ContextExceeded, SuspectedOverflow
 from marline.domain.events import (
@@ -16,15 +18,19 @@ from marline.domain.events import (
     ToolCallInput,
     ToolCallStarted,
     UsageChanged,
+    unheard,
 )
 from marline.domain.messages import Reply, ToolCall, ToolResult, UserMessage, new_id, plain_text
 from marline.domain.text import Json, to_json
 from marline.domain.usage import Usage
+from marline.tools.repair.calls import repaired
+from marline.tools.repair.names import tool_named
 
 from .agent import Agent
 from .breaker import RepeatBreaker
 from .caller import Completion
-from .reply import ReplyBuilder
+from .leaked_calls import LeakedCalls
+from .reply import NewFilter, ReplyBuilder
 
 OWN_REPLY = "marline"  # in place of a model's id, in a reply that marline wrote itself
 
@@ -36,12 +42,15 @@ _INTERRUPTED = (
 )
 
 
-async def next_reply(agent: Agent) -> Completion:
+Complete = Callable[[ChatRequest], Awaitable[Completion]]
+
+
+async def next_reply(agent: Agent, complete: Complete | None = None) -> Completion:
     """Ask the model, or else its fallbacks. A reply with content is logged."""
     await agent.remind()
     while True:
         try:
-            done = await _send_what_fits(agent)
+            done = await _send_what_fits(agent, complete or partial(stream_reply, agent))
             break
         except CompletionError as error:
             if not await agent.fallbacks.take_over(agent.context, error):
@@ -60,6 +69,31 @@ async def next_reply(agent: Agent) -> Completion:
     await agent.hooks.tell("on_completion_response", reply)
     await report_usage(agent)
     return done
+
+
+async def stream_reply(
+    agent: Agent, request: ChatRequest, new_filter: NewFilter | None = None, is_shown: bool = True
+) -> Completion:
+    """One model call on the turn's account. Its reply is not logged."""
+    model, tools = agent.context.model, agent.bridge.tools
+    if request.tools and request.tool_choice != "none" and not request.output_schema:
+        new_filter = partial(LeakedCalls, lambda name: tool_named(name, tools) in tools)
+    return await agent.caller.call(
+        model,
+        request,
+        "subagent" if agent.history.agent else "main",
+        partial(_builder, agent, model.id, new_filter, is_shown),
+        keep_unfinished=agent.history.add if is_shown else lambda _: None,
+        limits=agent.fallbacks.patience(agent.limits),
+    )
+
+
+async def own_reply(agent: Agent, pieces: Iterable[Piece]) -> Completion:
+    """A reply that marline writes in the model's place, shown as a model's would be."""
+    builder = _builder(agent, OWN_REPLY)
+    for piece in pieces:
+        await builder.receive(piece)
+    return Completion(builder.reply(cut_off=False), "stop", None)
 
 
 async def run_calls(agent: Agent, calls: list[ToolCall], breaker: RepeatBreaker) -> bool:
@@ -99,6 +133,13 @@ def close_open_calls(history: History) -> list[ToolResult]:
     return results
 
 
+async def end_open_calls(agent: Agent) -> None:
+    """Close them, and report that even if the turn is being cancelled."""
+    with anyio.CancelScope(shield=True):
+        for result in close_open_calls(agent.history):
+            await agent.emit(finished(result))
+
+
 async def report_usage(agent: Agent) -> None:
     await agent.meter.settle()
     context, tokens = agent.context, agent.context.gauge.tokens()
@@ -115,37 +156,36 @@ def is_empty(reply: Reply) -> bool:
     return not reply.calls and not reply.text.strip()
 
 
+def _builder(
+    agent: Agent, author: str, new_filter: NewFilter | None = None, is_shown: bool = True
+) -> ReplyBuilder:
+    emit = agent.hooks.watching(agent.emit, agent.history.agent) if is_shown else unheard
+    repair = partial(repaired, tools=agent.bridge.tools)
+    return ReplyBuilder(author, emit, agent.bridge.headline, new_filter, repair)
+
+
 async def _finish(agent: Agent, result: ToolResult) -> None:
     agent.history.add(result)
     with anyio.CancelScope(shield=True):
         await agent.emit(finished(result))
 
 
-async def _send_what_fits(agent: Agent) -> Completion:
+async def _send_what_fits(agent: Agent, complete: Complete) -> Completion:
     await agent.context.make_room()
     for _ in range(_MAX_HEALINGS):
         try:
-            return await _send(agent)
+            return await _send(agent, complete)
         except ContextExceeded as overflow:
             await agent.context.heal(overflow)
     raise agent.context.give_up()
 
 
-async def _send(agent: Agent) -> Completion:
+async def _send(agent: Agent, complete: Complete) -> Completion:
     context, model = agent.context, agent.context.model
     request = await agent.hooks.request(context.request())
     tokens = context.gauge.tokens()
     await agent.emit(MessageSent(plain_text(request.messages[-1]), tokens, time.time()))
-    done = await agent.caller.call(
-        model,
-        request,
-        "subagent" if agent.history.agent else "main",
-        lambda: ReplyBuilder(
-            model.id, agent.hooks.watching(agent.emit, agent.history.agent), agent.bridge.headline
-        ),
-        keep_unfinished=agent.history.add,
-        limits=agent.fallbacks.patience(agent.limits),
-    )
+    done = await complete(request)
     if done.reply.parts:
         context.answered(done.usage.input_tokens if done.usage else None)
     elif _hides_an_overflow(done, context):

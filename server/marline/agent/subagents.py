@@ -1,6 +1,6 @@
 """`task`: a turn of the same loop, on a fresh history."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import anyio
@@ -57,6 +57,9 @@ class Task(BuiltIn[TaskArguments]):
     def attaching(self, resource: Resource) -> "Task":
         """The same tool, but its subagent gets this with the prompt."""
         return Task(self._definitions, self._spawn, [resource])
+
+    def choices(self) -> dict[str, Collection[str]]:
+        return {"agent": self._definitions}
 
     def headline(self, given: dict[str, Any]) -> Headline:
         return Headline(one_line(given_text(given, "description"), 200) or "Subagent", "think")

@@ -22,35 +22,37 @@ from marline.permissions.sensitive import is_secret
 from marline.providers.presets import EMBEDDED
 from marline.retrieval.sources import Sources, is_too_wide
 from marline.tools.code_search import AttachCode, SearchCode
+from marline.workspace.encoding import DEFAULT_ENCODING
 
 from .wiring import Extensions
 
 if TYPE_CHECKING:
     from marline.retrieval.index import Found, Index
     from marline.retrieval.meaning import Embedding
-    from marline.retrieval.ranking import Question
+    from marline.retrieval.ranking import Hit, Question
 
     from .application import Application
     from .session import Session
 
+_BRIEFING_SECONDS = 20  # A small model is lost without the index, so it waits for a build.
 _BUILT_AT_ONCE = 200  # so few files are indexed in about the time that the builder takes to start
 
 
-def sources_of(root: Path) -> Sources:
+def sources_of(root: Path, encoding: str = DEFAULT_ENCODING) -> Sources:
     own = (paths.config_folder(), paths.data_folder(), paths.cache_folder() / "index")
-    return Sources(root, is_secret, own)
+    return Sources(root, is_secret, own, encoding)
 
 
-def index_of(root: Path, background: Background) -> "Index":
+def index_of(root: Path, background: Background, encoding: str = DEFAULT_ENCODING) -> "Index":
     from marline.retrieval.index import Index
 
-    return Index(sources_of(root), f"{__package__}.index_builder", background)
+    return Index(sources_of(root, encoding), f"{__package__}.index_builder", background)
 
 
 class Indexes:
     def __init__(self, app: "Application") -> None:
         self._app = app
-        self._indexes: dict[Path, Index] = {}
+        self._indexes: dict[tuple[Path, str], Index] = {}
         self._prepared: set[Path] = set()
 
     def extensions(self, session: "Session") -> Extensions:
@@ -59,50 +61,63 @@ class Indexes:
         if not (settings.enabled and folders):
             return Extensions()
         search = partial(self._search, session, folders)
-        hooks: list[Hook] = [_AfterReply(partial(self._prepare, folders))]
+        hooks: list[Hook] = [_AfterReply(partial(self._prepare, session, folders))]
         if settings.attach:
             hooks.append(
                 AttachCode(search, roots, settings.attach, lambda: session.agent.context.window)
             )
-        return Extensions(hooks=hooks, tools=[SearchCode(search, roots)])
 
-    def _index(self, root: Path) -> "Index":
-        if root not in self._indexes:
-            self._indexes[root] = index_of(root, self._app.background)
-        return self._indexes[root]
+        async def find_code(query: str, count: int) -> "list[Hit]":
+            # An embedding model would take the cores from the small model that this is for.
+            return (await search(query, count, _BRIEFING_SECONDS, by_meaning=False)).hits
 
-    def _prepare(self, roots: Sequence[Path]) -> None:
+        return Extensions(hooks=hooks, tools=[SearchCode(search, roots)], find_code=find_code)
+
+    def _index(self, session: "Session", root: Path) -> "Index":
+        encoding = session.files.assumed_encoding
+        if (root, encoding) not in self._indexes:
+            self._indexes[root, encoding] = index_of(root, self._app.background, encoding)
+        return self._indexes[root, encoding]
+
+    def _prepare(self, session: "Session", roots: Sequence[Path]) -> None:
         async def prepare(root: Path) -> None:
             if await anyio.to_thread.run_sync(_is_worth_building_ahead, root):
-                self._index(root).build()
+                self._index(session, root).build()
 
         for root in set(roots) - self._prepared:
             self._prepared.add(root)
             self._app.background.start(prepare, root)
 
     async def _search(
-        self, session: "Session", roots: Sequence[Path], query: str, count: int, patience: float
+        self,
+        session: "Session",
+        roots: Sequence[Path],
+        query: str,
+        count: int,
+        patience: float,
+        by_meaning: bool = True,
     ) -> "Found":
         from marline.retrieval.ranking import Question
 
         embedding, caveats = None, []
         try:
-            embedding = self._embedding(session) if patience else None
+            embedding = self._embedding(session) if patience and by_meaning else None
         except ConfigError as error:
             caveats.append(f"This search went by words alone: {error}")
         unsaved, written = await session.files.unsaved(), set(self._app.live.buffers.last_written)
         question = Question(query, count, session.gate.policy().may_show, unsaved, written)
-        found = await self._search_all(roots, question, embedding, patience)
+        found = await self._search_all(session, roots, question, embedding, patience)
         # A client that reports no buffers can still be asked about the files that were found.
         if patience:
             unsaved = await session.files.unsaved(hit.file for hit in found.hits)
             if unsaved != question.unsaved:
                 question = replace(question, unsaved=unsaved)
-                found = await self._search_all(roots, question, embedding, patience)
+                found = await self._search_all(session, roots, question, embedding, patience)
         return found._replace(caveats=caveats + found.caveats)
 
     async def _search_all(
         self,
+        session: "Session",
         roots: Sequence[Path],
         question: "Question",
         embedding: "Embedding | None",
@@ -110,9 +125,10 @@ class Indexes:
     ) -> "Found":
         from marline.retrieval.index import Found
 
-        for root in roots:
-            self._index(root).follow(embedding)
-        each = [await self._index(root).search(question, embedding, patience) for root in roots]
+        indexes = [self._index(session, root) for root in roots]
+        for index in indexes:
+            index.follow(embedding)
+        each = [await index.search(question, embedding, patience) for index in indexes]
         # Roots may be nested.
         hits = {(hit.file, hit.piece.line): hit for found in each for hit in found.hits}
         best = sorted(hits.values(), key=lambda hit: -hit.score)[: question.count]

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field, structs
 
-from marline.agent.agent import Agent
+from marline.agent.agent import Agent, FindCode
 from marline.agent.caller import Caller
 from marline.agent.definitions import AgentIndex, Definition
 from marline.agent.fallback import Fallbacks
@@ -36,6 +36,7 @@ from marline.providers.registry import Models
 from marline.tools.bridge import ToolBridge
 from marline.tools.mcp.finder import FindTools
 from marline.tools.mcp.tool import McpTool
+from marline.tools.paths import Reach
 from marline.tools.reading import ConfirmReads
 from marline.tools.recall import Recall
 from marline.workspace.seen import Seen
@@ -62,11 +63,13 @@ class Extensions(Struct, frozen=True):
     # Each runs before each request of each agent, to tell its history what is new.
     reminders: Sequence[Callable[[Context, Seen], None]] = ()
     strategy: Callable[[Summariser], Strategy] = CheapestFirst
+    find_code: FindCode | None = None
 
     def __add__(self, more: "Extensions") -> "Extensions":
         """What there can be only one of comes from `more`."""
         return structs.replace(
             more,
+            find_code=more.find_code or self.find_code,
             hooks=(*self.hooks, *more.hooks),
             tools=(*self.tools, *more.tools),
             conditional=(*self.conditional, *more.conditional),
@@ -111,7 +114,8 @@ class Wiring(Struct):
         )
         hooks = structs.replace(self.hooks, hooks=chain)
         emit = self._sink(history.agent)
-        tools = self._tools(history, seen, lambda: context.model, role)
+        reach = self.workbench.reach(seen, self.settings, self.secrets) if self.workbench else None
+        tools = self._tools(history, reach, lambda: context.model, role)
         caller = Caller(history.agent, self.meter, limits, emit)
         summariser = Summariser(
             lambda: self.models.for_chores(context.model, self.settings),
@@ -149,12 +153,16 @@ class Wiring(Struct):
             Fallbacks([*self.fallbacks], lambda given: self.models.get(given, self.settings), emit),
             *(self.meter, emit, hooks, limits, self.settings.max_rounds),
             lambda: self._remind(context, seen, role),
+            reach,
+            self.extensions.find_code,
         )
 
-    def _tools(self, history: History, seen: Seen, model: Callable[[], Model], role: Role) -> Tools:
+    def _tools(
+        self, history: History, reach: Reach | None, model: Callable[[], Model], role: Role
+    ) -> Tools:
         tools: list[Tool[Any]] = []
-        if bench := self.workbench:
-            tools += bench.tools(history, seen, self.settings, self.secrets)
+        if (bench := self.workbench) and reach:
+            tools += bench.tools(history, reach, self.settings)
         if bench and role.depth < self.settings.limits.subagent_depth:
             tools.append(
                 Task(

@@ -52,10 +52,10 @@ class Workbench(Struct):
     jobs: Jobs | None = None
     elicit: Elicit | None = None
 
-    def tools(
-        self, history: History, seen: Seen, settings: Settings, secrets: Secrets
-    ) -> list[Tool[Any]]:
-        reach = Reach(self.files, seen, self.tracker, self.gate.policy, settings.limits, secrets)
+    def reach(self, seen: Seen, settings: Settings, secrets: Secrets) -> Reach:
+        return Reach(self.files, seen, self.tracker, self.gate.policy, settings.limits, secrets)
+
+    def tools(self, history: History, reach: Reach, settings: Settings) -> list[Tool[Any]]:
         tools = file_tools(reach)
         if sys.platform != "win32":  # commands are judged and run as POSIX shell
             tools.append(Shell(reach, self.run or run_locally, key_variables(settings), self.jobs))

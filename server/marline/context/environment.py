@@ -67,7 +67,9 @@ class Environment:
         roots = self._gate.roots
         lines = [f"Working folder: {roots.cwd} (paths may be relative to it)"]
         if profile.is_short:  # a small model would spell the folder out in every call
-            lines = ["Paths are relative to the project's folder."]
+            lines = (
+                [] if profile.constrain_calls else ["Paths are relative to the project's folder."]
+            )
         if others := roots.folders[1:]:
             lines.append(f"Other workspace folders: {', '.join(map(str, others))}")
         if not profile.is_short:

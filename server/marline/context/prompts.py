@@ -29,9 +29,11 @@ Answers
 
 SHORT_SYSTEM = """\
 You are marline, a coding agent. Work by tool calls, one at a time: code in an answer changes \
-nothing. You know neither the files nor their text, so your first call is read_file, or grep if \
-the user names no file. If a call fails, make another. When the work is done, answer in one \
-sentence."""
+nothing. Read a file before you change it. If a call fails, make another. A question wants an \
+answer, not an edit. When the work is done, answer in one sentence."""
+
+# Each step of a constrained turn has its own instruction.
+CONSTRAINED_SYSTEM = "You are a coding assistant. Be brief."
 
 PLANNING = (
     "Plan mode: you may read and search, but change nothing. When you know how to do the task, "
@@ -49,4 +51,6 @@ No general advice."""
 
 
 def system_prompt(profile: Profile) -> str:
+    if profile.is_short and profile.constrain_calls:
+        return CONSTRAINED_SYSTEM
     return SHORT_SYSTEM if profile.is_short else SYSTEM

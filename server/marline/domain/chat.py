@@ -38,6 +38,7 @@ class ChatRequest(Struct, frozen=True):
     reasoning_effort: Effort | None = None
     extra: Json = field(default_factory=dict)  # merged into the wire's own request
     output_schema: Json | None = None
+    stop: Sequence[str] = ()  # texts at which the reply may end; only some wires heed them
 
     @property
     def instructions(self) -> str:

@@ -23,6 +23,11 @@ class Profile(Struct, frozen=True):
     def is_short(self) -> bool:
         return self.prompt_size == "short"
 
+    @property
+    def needs_guidance(self) -> bool:
+        """Whether the model is shown the relevant files unasked, and without line numbers."""
+        return self.is_short or self.constrain_calls or self.edit_format == "whole"
+
     def in_small_window(self) -> "Profile":
         """A small window has no room for the full prompt and tools, whatever the model."""
         return structs.replace(self, prompt_size="short", tool_set="core")

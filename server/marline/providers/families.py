@@ -14,6 +14,7 @@ _SMALL: dict[str, Any] = {
 }
 
 _MOST_BILLIONS_IF_SMALL = 7
+_MOST_BYTES_IF_SMALL = 4_500_000_000  # which seven billion parameters take at four bits
 # "30b-a3b" has 30 billion parameters, and "8x7b" eight times seven.
 _SIZE = r"(?<![a-z\d.])e?(\d+(?:[._]\d+)?)([bm])(?![a-z\d])"
 # Each pattern that matches the name adds its fields, so a later one wins.
@@ -27,10 +28,11 @@ _FAMILIES: dict[str, dict[str, Any]] = {
 }
 
 
-def profile_of(name: str, options: ModelSettings) -> Profile:
+def profile_of(name: str, options: ModelSettings, weights_bytes: int | None = None) -> Profile:
     """The family's profile, with whatever the user's settings for the model override."""
     name = name.lower().rpartition("/")[2]
-    fields = dict(_SMALL) if _is_small(name) else {}
+    has_small_weights = weights_bytes is not None and weights_bytes < _MOST_BYTES_IF_SMALL
+    fields = dict(_SMALL) if has_small_weights or _is_small(name) else {}
     for pattern, of_family in _FAMILIES.items():
         if re.search(pattern, name):
             fields |= of_family

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from marline.config.settings import Limits, ModelSettings, Prices, Settings
 from marline.domain.background import Background
-from marline.domain.capabilities import CanChat, ListedModel
+from marline.domain.capabilities import CanChat, CanConstrainGeneration, ListedModel
 from marline.domain.chat import Effort
 from marline.domain.errors import (
     CompletionError,
@@ -160,12 +160,15 @@ class Models:
         catalog_id = None if endpoint.is_custom else endpoint.preset.catalog_id or endpoint.provider
         prices = options.prices or (_FREE if own_server else None)
         cheap = None if endpoint.is_custom else endpoint.preset.cheap_model
+        profile = profile_of(adapter.model, options)
+        if not isinstance(adapter, CanConstrainGeneration):
+            profile = structs.replace(profile, constrain_calls=False)
         model = Model(
             adapter.id,
             adapter,
             Window(adapter.limits.default_window, options.context_window),
             _pricing(prices) if prices else partial(_catalog_price, catalog_id, adapter.model),
-            profile_of(adapter.model, options),
+            profile,
             options.max_output_tokens,
             cheap and f"{endpoint.provider}/{cheap}",
             is_remote=not endpoint.is_loopback,
@@ -176,17 +179,18 @@ class Models:
     def _embedded(self, name: str, options: ModelSettings) -> Model:
         """Its process ends with these `Models`, so it is not handed on."""
         from .local.embedded import Embedded
-        from .local.weights import weights_file
+        from .local.weights import require_weights
 
         if (key := to_json([name, options])) not in self._models:
-            size = options.context_window or _EMBEDDED_WINDOW
+            size, file = options.context_window or _EMBEDDED_WINDOW, require_weights(name)
+            profile = profile_of(file.name, options, file.stat().st_size)
             self._models[key] = Model(
                 f"{EMBEDDED}/{name}",
                 Embedded(name, size, options, self._background),
                 Window(size, size),
                 _pricing(options.prices or _FREE),
                 # It is served without the projector that images would need.
-                structs.replace(profile_of(weights_file(name).name, options), image_pixels=0),
+                structs.replace(profile, image_pixels=0),
                 options.max_output_tokens or min(_EMBEDDED_ANSWER, size // 4),
             )
         return self._models[key]

@@ -36,8 +36,12 @@ def fused(
         for piece, value in found.items():
             own[piece] += weight * max(value - low, 0) / (values[0] - low or 1)
     for piece in own:
-        own[piece] *= _substance(piece) * (tests if _TEST_FILE.search(piece.path) else 1)
+        own[piece] *= _substance(piece) * (tests if is_test_file(piece.path) else 1)
     return _varied(_with_surroundings(own))
+
+
+def is_test_file(path: str) -> bool:
+    return _TEST_FILE.search(path) is not None
 
 
 def _substance(piece: Piece) -> float:

@@ -17,7 +17,7 @@ from marline.domain.errors import MarlineError, ToolError
 from marline.domain.events import Emit, Event, ToolCallOutput, ToolCallRunning
 from marline.domain.hook_chain import HookChain
 from marline.domain.messages import FileChange, Headline, ToolCall, ToolResult
-from marline.domain.permissions import Question
+from marline.domain.permissions import Mode, Question
 from marline.domain.secrets import Secrets
 from marline.domain.text import head_and_tail, one_line, well_formed
 from marline.domain.tools import Invocation, Output, Tool
@@ -45,6 +45,11 @@ class ToolBridge(Struct):
     secrets: Secrets
     read_only: bool = False
     on_failure: Callable[[ToolError], None] = lambda _: None
+
+    @property
+    def may_change_files(self) -> bool:
+        is_planning = self.read_only or (self.gate and self.gate.mode is Mode.PLAN)
+        return not is_planning and not self.tools.keys().isdisjoint(("write_file", "edit_file"))
 
     def headline(self, name: str, given: dict[str, Any]) -> Headline:
         tool = self.tools.get(name)
@@ -179,7 +184,8 @@ class ToolBridge(Struct):
     def _bound(self, result: ToolResult) -> ToolResult:
         whole = well_formed(result.text).replace("\0", "\ufffd") or "(no output)"
         if images := result.images:  # they may take half as much room again
-            images = images[: min(_MAX_IMAGES, self.context.result_tokens() // 2 // PER_IMAGE)]
+            room = self.context.result_tokens()
+            images = images[: min(_MAX_IMAGES, max(room // 2 // PER_IMAGE, int(room >= PER_IMAGE)))]
         if len(images) < len(result.images):
             whole += f"\n[There is room for only {len(images)} of the images.]"
         cut = partial(head_and_tail, whole, hint=recall_hint(result.id))

@@ -1,5 +1,6 @@
 """The base of marline's own tools: the schema that the model is shown, and checking its calls."""
 
+from collections.abc import Collection, Mapping
 from functools import cache
 from typing import Any, TypeVar
 
@@ -35,13 +36,14 @@ class BuiltIn(Tool[A]):
         kind: type[Arguments] = self.arguments
         return ToolSpec(self.name, brief or self.description, _parameters(kind, bool(brief)))
 
+    def choices(self) -> Mapping[str, Collection[str]]:
+        """The values that an argument may have, where its schema does not list them."""
+        return {}
+
     def validate(self, given: dict[str, Any]) -> A:
         kind: type[Arguments] = self.arguments
         known = kind.__struct_fields__
-        # Models fill the gaps in a call with null or false, which ask for nothing.
-        stated = {
-            k: v for k, v in given.items() if v is not None and (v is not False or k in known)
-        }
+        stated = {name: value for name, value in given.items() if value is not None}
         try:
             return msgspec.convert(stated, self.arguments, strict=False)
         except msgspec.ValidationError as error:

@@ -123,7 +123,7 @@ class ReadFile(PathTool[ReadArguments]):
             raise ToolError(f"The file has only {total} lines.")
         # A line that is asked for alone may take all the room.
         width = invocation.room_for(wanted[0]) if len(wanted) == 1 else _LINE_CHARS
-        row = partial(_row, is_numbered=not invocation.profile.is_short)
+        row = partial(_row, is_numbered=not invocation.profile.needs_guidance)
         rows = [row(number, line, width) for number, line in enumerate(wanted, first)]
         whole = "\n".join(rows)
         shown = rows[: (whole + "\n").count("\n", 0, invocation.room_for(whole) + 1)]

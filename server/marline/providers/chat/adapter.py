@@ -4,13 +4,12 @@ from functools import cached_property
 from typing import ClassVar
 
 from marline.domain.capabilities import ListedModel
-from marline.domain.chat import ChatRequest, Final, Receive
+from marline.domain.chat import ChatRequest
 from marline.domain.text import Json
 
 from ..adapter import Adapter, Constrainer
 from ..discovery import listed_models
 from ..embedding import OpenAIEmbedder
-from .bare_call import BareCall
 from .dialect import Dialect
 from .request import build_body
 from .stream import ChunkReader
@@ -27,15 +26,6 @@ class ChatCompletions(Adapter):
     @property
     def _keeps_call_ids(self) -> bool:
         return not self._dialect.short_call_ids
-
-    async def chat(self, request: ChatRequest, receive: Receive) -> Final:
-        has_tagged_calls = "</tool_call>" in str(self.options.extra_body.get("stop"))
-        if not has_tagged_calls or request.tool_choice == "none":
-            return await super().chat(request, receive)
-        bare = BareCall([tool.name for tool in request.tools], receive)
-        final = await super().chat(request, bare.receive)
-        await bare.finish()
-        return final
 
     async def list_models(self) -> list[ListedModel]:
         path = "/api/v0/models" if self.name == "lmstudio" else "models"

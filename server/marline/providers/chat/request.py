@@ -26,6 +26,7 @@ def build_body(request: ChatRequest, model: str, dialect: Dialect) -> Json:
         stream_options={"include_usage": True},
         **{dialect.max_tokens_field: request.max_tokens},
         temperature=request.temperature,
+        stop=list(request.stop),
         **(
             {"reasoning": stated(effort=effort)}
             if dialect.nests_effort

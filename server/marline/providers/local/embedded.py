@@ -24,8 +24,6 @@ from ..transport import Transport
 from . import serve
 from .weights import require_weights
 
-# Without the stop, SmolLM3 guesses an edit in the same breath as its read.
-_SMOLLM3_BODY = {"stop": ["</tool_call>"], "temperature": 0}
 _PATIENCE_SECONDS = 86_400  # reading a prompt can take very long on a CPU
 _INHERITED = ("PATH", "HOME", "TMP", "TEMP", "SYSTEMROOT", "PYTHON", "LD_", "DYLD_", "CUDA", "GGML")
 
@@ -42,7 +40,8 @@ class Embedded:
         self._file = require_weights(name)
         self._window = window
         self._background = background
-        defaults = _SMOLLM3_BODY if serve.is_smollm3(self._file) else {}
+        self._is_smollm3 = serve.is_smollm3(self._file)
+        defaults = {"temperature": 0} if self._is_smollm3 else {}
         self._options = structs.replace(options, extra_body=defaults | options.extra_body)
         self._started: anyio.Event | None = None
         self._server: ConstrainedChatCompletions | None = None
@@ -52,6 +51,9 @@ class Embedded:
         return await (await self._running()).constrain(request, receive)
 
     async def chat(self, request: ChatRequest, receive: Receive) -> Final:
+        if self._is_smollm3 and request.tools:
+            # Without this, it guesses an edit in the same breath as its read.
+            request = request.replace(stop=["</tool_call>"])
         return await (await self._running()).chat(request, receive)
 
     async def _running(self) -> ConstrainedChatCompletions:

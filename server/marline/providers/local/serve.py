@@ -36,6 +36,15 @@ def _start(model: Path, window: int, api_key: str) -> Any:
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
     params.default_template_kwargs = {"enable_thinking": "false"}
     params.verbosity = 1
+    params.warmup = False  # the first request does that work anyway
+    # On a CPU, flash attention reads a short prompt a quarter slower.
+    params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+    # A rewrite mostly repeats the prompt, so the next tokens are guessed from there and checked
+    # in one batch, which is quicker than making them one by one.
+    speculative = xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE
+    params.speculative.types = [speculative]
+    params.speculative.ngram_simple.size_n = 3
+    params.speculative.ngram_simple.size_m = 7
     if is_smollm3(model):
         # Its own template does not render tool calls, so llama.cpp could not parse them.
         params.chat_template = Path(__file__).with_name("smollm3-tools.jinja").read_text("utf-8")

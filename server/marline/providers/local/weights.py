@@ -10,7 +10,7 @@ from marline.domain.errors import ConfigError, SetupRequired
 
 DEFAULT_NAME = "HuggingFaceTB/SmolLM3-3B"
 WEAK = (
-    "The embedded model is a weak agent, there to try marline with. "
+    "The embedded model is weak, and manages only small changes. "
     "`marline setup` leads to a stronger one."
 )
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*(:[\w.-]+)?")

@@ -23,7 +23,10 @@ def build_body(request: ChatRequest, model: str, window: int, thinks_in_levels: 
         truncate=False,
         shift=False,
         options=stated(
-            num_ctx=window, num_predict=request.max_tokens, temperature=request.temperature
+            num_ctx=window,
+            num_predict=request.max_tokens,
+            temperature=request.temperature,
+            stop=list(request.stop),
         ),
         think=effort and effort != "none" and level,
         format=request.output_schema,

@@ -1,0 +1,155 @@
+"""Calls that arrive as text, because the server failed to parse the model's own format."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+
+from marline.domain.chat import Piece, Receive, TextPiece, ToolPiece, ToolStart
+from marline.domain.text import to_json
+
+ASK_AGAIN = (
+    "Your reply ended in a tool call written as text, so it did not run. If you meant to make it, "
+    "make it as a real call. Otherwise, finish your answer."
+)
+
+# How the formats of Hermes and Qwen, Llama, Mistral, Claude, DeepSeek, Kimi and gpt-oss begin.
+_TAGS = (
+    "<tool_call>",
+    "<function=",
+    "<|python_tag|>",
+    "[TOOL_CALLS]",
+    "<function_calls>",
+    "<invoke name=",
+    "<｜tool▁call",
+    "<|tool_call",
+    "<|channel|>commentary to=",
+)
+_BARE = ('{"name":', '[{"name":', '{"type":"function"', '```json{"name":', '```{"name":')
+_TAGGED = "|".join(map(re.escape, _TAGS))
+# After its tag a call goes on with a bracket or a name, and an explanation with a space and a word.
+_GOES_ON_AS_PROSE = rf"(?:{_TAGGED})(?: +[^\W\d]\w* |[.,:;`])"
+_FRAMING = (
+    r"(?:</?(?:tool_call|function_calls)>|<\|(?:python_tag|eo[mt]_id)\|>|\[TOOL_CALLS\]"
+    r"|```(?:json)?|[;,\s])*"
+)
+_XML_CALL = r"""(?s)<(?:function=|invoke name=")([\w.:-]+)"?>(.*?)</(?:function|invoke)>"""
+_XML_ARGUMENT = r"""(?s)<parameter(?:=| name=")([\w-]+)"?>\n?(.*?)\n?</parameter>"""
+_NAME_THEN_JSON = r"([\w.-]+)(?:\[ARGS\]|\s*)(?=\{)"
+_START_CHARS = 80
+
+Call = tuple[str, str]  # a name, and its arguments as JSON text
+
+
+class LeakedCalls:
+    """A filter that holds an answer back for as long as it may be nothing but calls.
+
+    Text that begins or goes on as prose is passed on, so an example in it never runs.
+    """
+
+    def __init__(self, is_tool: Callable[[str], bool], receive: Receive) -> None:
+        self._is_tool = is_tool
+        self._receive = receive
+        self._held: list[str] | None = []  # None once the answer is something else
+        self._start = ""
+
+    async def receive(self, piece: Piece) -> None:
+        if self._held is not None and isinstance(piece, TextPiece):
+            self._held.append(piece.text)
+            if len(self._start) < _START_CHARS:
+                self._start = (self._start + piece.text).lstrip()
+                if not _may_be_call(self._start):
+                    await self._release()
+            return
+        if isinstance(piece, ToolStart):
+            await self._release()
+        await self._receive(piece)
+
+    async def finish(self, is_cut_off: bool) -> None:
+        text = "".join(self._held or ()).strip()
+        is_tagged = text.startswith(_TAGS)
+        calls, rest = _read_calls(text)
+        is_read = bool(calls) and not rest
+        if is_tagged and not is_read and not _has_prose(rest, bool(calls)):
+            # It gets an error as any broken call does, which asks the model for it again.
+            named = re.search(r'(?:"name":\s*"|name="|function=|functions\.)([\w-]+)', rest)
+            calls, rest = [*calls, (named[1] if named else "", rest or text)], ""
+        if rest or not (is_tagged or all(self._is_tool(name) for name, _ in calls)) or not calls:
+            return await self._release()
+        for number, (name, arguments) in enumerate(calls):
+            await self._receive(ToolStart(name))
+            await self._receive(ToolPiece(number, arguments))
+
+    async def _release(self) -> None:
+        text, self._held = "".join(self._held or ()), None
+        if text:
+            await self._receive(TextPiece(text))
+
+
+def ends_in_call(answer: str) -> bool:
+    """Whether an answer ends in a call outside any code block. That may be an example, or not."""
+    tail = answer.rpartition("```")[2]
+    if answer.count("```") % 2 or not (start := re.search(rf"(?m)^(?:{_TAGGED})", tail)):
+        return False
+    calls, rest = _read_calls(tail[start.start() :].strip())
+    return bool(calls) and not rest
+
+
+def _may_be_call(start: str) -> bool:
+    if any(tag.startswith(start[: len(tag)]) for tag in _TAGS):
+        return not re.match(_GOES_ON_AS_PROSE, start)
+    dense = "".join(start.split())
+    return any(opening.startswith(dense[: len(opening)]) for opening in _BARE)
+
+
+def _has_prose(rest: str, after_calls: bool) -> bool:
+    """Whether what could not be read as a call is an explanation, and not a broken call."""
+    if after_calls:
+        return rest[0] not in "<[{"
+    return re.search(r"</(?:tool_call|function|function_calls)>\s*[^\s<]", rest) is not None
+
+
+def _read_calls(text: str) -> tuple[list[Call], str]:
+    """The calls that the text begins with, and the rest of it."""
+    calls: list[Call] = []
+    position = 0
+    framing = re.compile(_FRAMING)
+    while True:
+        position = found.end() if (found := framing.match(text, position)) else position
+        try:
+            more, position = _read_call(text, position)
+        except (ValueError, RecursionError):
+            return calls, text[position:]
+        calls += more
+
+
+def _read_call(text: str, start: int) -> tuple[list[Call], int]:
+    if found := re.compile(_XML_CALL).match(text, start):
+        if (body := found[2].strip()).startswith("{"):
+            return [(found[1], body)], found.end()
+        if re.sub(_XML_ARGUMENT, "", body).strip():
+            raise ValueError("an argument is broken")
+        arguments = dict(re.findall(_XML_ARGUMENT, body))
+        return [(found[1], to_json(arguments).decode())], found.end()
+    decoder = json.JSONDecoder(strict=False)
+    if named := re.compile(_NAME_THEN_JSON).match(text, start):
+        end = decoder.raw_decode(text, named.end())[1]
+        return [(named[1], text[named.end() : end])], end
+    value, end = decoder.raw_decode(text, start)
+    return list(_calls_in(value)), end
+
+
+def _calls_in(value: object) -> Iterator[Call]:
+    match value:
+        case [dict(), *_]:
+            for item in value:
+                yield from _calls_in(item)
+        case {"type": "function", "function": dict(inner)}:
+            yield from _calls_in(inner)
+        case {"name": str(name), "arguments": given, **rest} | {
+            "name": str(name),
+            "parameters": given,
+            **rest,
+        } if rest.keys() <= {"id", "type"}:
+            yield name, to_json(given).decode()
+        case _:
+            raise ValueError("it is no call")

@@ -1,0 +1,130 @@
+"""The help that a small model gets in one turn. For any other model it does nothing."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec import structs
+
+from marline.domain.chat import ChatRequest
+from marline.domain.entries import Remark
+from marline.domain.messages import Reply, ToolCall, UserMessage
+
+from ..agent import Agent
+from ..caller import Completion
+from ..rounds import run_own_calls, stream_reply
+from .intent import Intent, intent_of
+
+if TYPE_CHECKING:
+    from .briefing import Briefing, Project
+    from .constrained import ConstrainedTurn
+
+_NUDGE = (
+    "No file has changed, since code in an answer changes nothing. Make the change with a tool."
+)
+_ONLY_ASKED = "The user asked a question, so nothing was changed. Answer it in words."
+_EARLIER_FILES = 2
+
+
+class Guide:
+    """The modules behind it load on first use, since most models need none of them."""
+
+    def __init__(self, agent: Agent, message: UserMessage) -> None:
+        self._agent = agent
+        self._message = message
+        self._briefing: Briefing | None = None
+        self._constrained: ConstrainedTurn | None = None
+        self._may_nudge = message.is_prompt
+
+    async def brief(self) -> None:
+        """Show it the listing and the most relevant files, by calls that pass the gate."""
+        if self._briefing or not self._applies:
+            return
+        agent, project = self._agent, self._project
+        briefing = await project.briefing(self._request, self._earlier_paths())
+        is_all_shown = {e.path for e in briefing.excerpts} >= set(briefing.listed)
+        if self._message.is_prompt and not (is_all_shown and agent.context.profile.constrain_calls):
+            agent.history.add(Remark(agent.history.messages[-1].id, briefing.listing))
+        is_intact = agent.history.compaction is None
+        unread = [e for e in briefing.excerpts if not (is_intact and project.is_known(e))]
+        if unread:
+            reads = (("read_file", excerpt.read_arguments) for excerpt in unread)
+            results = await run_own_calls(agent, *reads)
+            barred = [e for e, result in zip(unread, results, strict=True) if result.is_error]
+            briefing = briefing.without(barred)
+        self._briefing = briefing
+
+    async def complete(self, request: ChatRequest) -> Completion:
+        if not self._briefing:
+            return await stream_reply(self._agent, request)
+        # A program that says how the model is to answer has the last word.
+        is_free = request.tool_choice in (None, "auto") and not request.output_schema
+        if is_free and self._agent.context.profile.constrain_calls:
+            done = await self._constrained_turn(self._briefing).complete(request)
+        else:
+            done = await stream_reply(self._agent, request)
+        parts = [await self._vetted(p) if isinstance(p, ToolCall) else p for p in done.reply.parts]
+        return done._replace(reply=structs.replace(done.reply, parts=tuple(parts)))
+
+    def nudge(self) -> str | None:
+        """What to say, once, to a model that was asked for a change and only talked."""
+        is_due = self._may_nudge and self._briefing and self._agent.bridge.may_change_files
+        self._may_nudge = False
+        if not is_due or (self._constrained and self._constrained.has_reported):
+            return None
+        was_chosen = self._constrained and self._constrained.is_changing
+        return _NUDGE if was_chosen or self._intent == "change" else None
+
+    @property
+    def _applies(self) -> bool:
+        agent = self._agent
+        can_read = agent.reach is not None and "read_file" in agent.bridge.tools
+        return can_read and agent.context.profile.needs_guidance
+
+    @cached_property
+    def _project(self) -> "Project":
+        from .briefing import Project
+
+        reach = self._agent.reach
+        assert reach
+        return Project(reach.files, reach.seen, reach.policy, self._agent.find_code)
+
+    @cached_property
+    def _request(self) -> str:
+        """A note of marline's, as on a failed check, is about the prompt before it."""
+        message, prompt = self._message, self._agent.history.prompt()
+        if message.is_prompt:
+            return message.typed_text or message.text
+        return f"{prompt.typed_text if prompt else ''}\n{message.text}"
+
+    @cached_property
+    def _intent(self) -> Intent | None:
+        return intent_of(self._request)
+
+    def _constrained_turn(self, briefing: "Briefing") -> "ConstrainedTurn":
+        from .constrained import ConstrainedTurn
+
+        self._constrained = self._constrained or ConstrainedTurn(
+            self._agent, self._project, briefing, self._request, self._intent
+        )
+        return self._constrained
+
+    def _earlier_paths(self) -> list[str]:
+        """The files that were last changed, which "it" and "that" in a follow-up will mean."""
+        replies = (m for m in reversed(self._agent.history.messages) if isinstance(m, Reply))
+        writes = (c for r in replies for c in r.calls if c.name in ("write_file", "edit_file"))
+        paths = (call.parsed_arguments().get("path") for call in writes)
+        return list(dict.fromkeys(p for p in paths if isinstance(p, str)))[:_EARLIER_FILES]
+
+    async def _vetted(self, call: ToolCall) -> ToolCall:
+        """The call, with a fault if it must not run."""
+        from .rewrites import vetted_rewrite
+
+        kind = self._agent.bridge.headline(call.name, {}).kind
+        if kind not in ("edit", "move", "delete") or call.fault:
+            return call
+        self._may_nudge = False
+        if self._agent.context.profile.edit_format != "whole" and not self._constrained:
+            return call
+        if self._intent == "question":
+            return structs.replace(call, fault=_ONLY_ASKED)
+        return await vetted_rewrite(call, self._project, self._request, bool(self._constrained))

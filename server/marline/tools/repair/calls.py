@@ -1,0 +1,63 @@
+"""The one place where a call is repaired. The log, hooks and permissions see only the outcome."""
+
+import contextlib
+from collections.abc import Mapping
+from typing import Any
+
+from marline.domain.profile import Profile
+from marline.domain.text import Json, from_json
+from marline.domain.tools import Tool
+
+from ..built_in import BuiltIn
+from .habits import HABITS, meant_call
+from .names import choice_named, tool_named
+from .values import fitted, with_own_names
+
+_WRAPPERS = ("arguments", "parameters", "args", "input")
+
+
+def repaired(written_name: str, value: Any, tools: Mapping[str, Tool[Any]]) -> tuple[str, Any]:
+    """The name and the arguments that were meant. `value` is the JSON that the model sent."""
+    name = tool_named(written_name, tools)
+    given = _unwrapped(value, _schema_of(tools.get(name)))
+    if not isinstance(given, dict):
+        return name, given
+    if (meant := meant_call(name, given))[0] in tools:
+        name, given = meant
+    tool = tools.get(name)
+    if "properties" not in (schema := _schema_of(tool)):
+        return name, given
+    if not isinstance(tool, BuiltIn):
+        return name, fitted(given, schema, is_own=False)
+    given = dict(with_own_names(given, schema["properties"]))
+    if habit := HABITS.get(name):
+        habit(given, written_name)
+    for argument, choices in tool.choices().items():
+        if isinstance(given.get(argument), str):
+            given[argument] = choice_named(given[argument], choices)
+    return name, fitted(given, schema, is_own=True)
+
+
+def _schema_of(tool: Tool[Any] | None) -> Json:
+    spec = tool.spec(Profile()) if tool else None
+    return spec.parameters if spec else {}
+
+
+def _unwrapped(value: Any, schema: Json) -> Any:
+    """The object of arguments, out of whatever it came in."""
+    known = schema.get("properties") or {}
+    match value:
+        case None:
+            return {}
+        case [dict(only)]:
+            return only
+        case str():
+            with contextlib.suppress(ValueError):
+                if isinstance(inner := from_json(value), dict):
+                    return inner
+        case dict() if known and len(value) == 1:
+            [(name, inner)] = value.items()
+            if name in _WRAPPERS and name not in known and isinstance(inner, dict | str):
+                inner = _unwrapped(inner, {})
+                return inner if isinstance(inner, dict) else value
+    return value

@@ -1,0 +1,94 @@
+"""Fitting a value to its JSON schema, where only its form is off."""
+
+import contextlib
+import json
+from typing import Any
+
+from marline.domain.text import Json, from_json
+
+from .names import argument_named, choice_named, is_harmless
+
+_FROM_TEXT: dict[str, tuple[type, ...]] = {
+    "array": (list,),
+    "object": (dict,),
+    "integer": (int,),
+    "number": (int, float),
+    "boolean": (bool,),
+}
+_NONE_AS_TEXT = ("", "null", "None")
+
+
+def fitted(value: Any, schema: Any, is_own: bool) -> Any:
+    """What cannot be fitted stays as it is, for the tool to refuse.
+
+    Only in a tool of marline's own, `is_own`, is it known what another name must mean.
+    """
+    kinds = _kinds_of(schema)
+    if len(wanted := kinds - {"null"}) != 1:
+        return value
+    [kind] = wanted
+    schema = next((s for s in schema.get("anyOf", ()) if _kinds_of(s) == {kind}), schema)
+    if isinstance(value, str) and kind in _FROM_TEXT:
+        value = _parsed(value, kind)
+    match kind, value:
+        case "string", bool():
+            return json.dumps(value)
+        case "string", int() | float():
+            return str(value)
+        case "string", str() if is_own and "enum" in schema:
+            return choice_named(value, schema["enum"])
+        case "array", list():
+            return [fitted(item, schema.get("items"), is_own) for item in value]
+        case "array", dict() if "object" in _kinds_of(schema.get("items")):
+            return [fitted(value, schema["items"], is_own)]
+        case "object", dict() if isinstance(schema.get("properties"), dict):
+            return _fitted_fields(value, schema, is_own)
+    return value
+
+
+def with_own_names(given: Json, known: Json) -> Json:
+    """Two spellings of one argument with different values both stay, so the call is refused."""
+    renamed: Json = {}
+    for name, value in sorted(given.items(), key=lambda item: item[0] not in known):
+        own = argument_named(name, known)
+        renamed[own if renamed.get(own) in (None, value) else name] = value
+    return given if renamed == given else renamed
+
+
+def _fitted_fields(given: Json, schema: Json, is_own: bool) -> Json:
+    known, fields = schema["properties"], {}
+    for name, value in (with_own_names(given, known) if is_own else given).items():
+        if name not in known:
+            # Models fill the gaps in a call with null or false, which ask for nothing.
+            if not (is_own and (value is None or value is False or is_harmless(name))):
+                fields[name] = value
+        elif name in (schema.get("required") or ()) or not _is_absent(value, known[name]):
+            fields[name] = fitted(value, known[name], is_own)
+    return fields
+
+
+def _is_absent(value: Any, schema: Any) -> bool:
+    kinds = _kinds_of(schema)
+    if value is None:
+        return bool(kinds) and "null" not in kinds
+    return value in _NONE_AS_TEXT and bool(kinds) and "string" not in kinds
+
+
+def _kinds_of(schema: Any) -> set[str]:
+    """The JSON types that it allows, or none if it does not say."""
+    match schema:
+        case {"type": str(kind)}:
+            return {kind}
+        case {"type": list(kinds)}:
+            return set(map(str, kinds))
+        case {"anyOf": list(branches)} if all(map(_kinds_of, branches)):
+            return set().union(*map(_kinds_of, branches))
+    return set()
+
+
+def _parsed(text: str, kind: str) -> Any:
+    with contextlib.suppress(ValueError):
+        value = from_json(text.lower() if kind == "boolean" else text)
+        if type(value) in _FROM_TEXT[kind]:
+            return value
+    return text
