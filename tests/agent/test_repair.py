@@ -103,8 +103,8 @@ CALLS = [
     (
         "shell",
         {"command": f"apply_patch <<'EOF'\n{PATCH}\nEOF"},
-        "apply_patch",
-        {"patch": PATCH},
+        "write_file",
+        {"path": "n.txt", "content": "new\n"},
     ),
     ("grep", {"pattern": 404}, "grep", {"pattern": "404"}),
     (

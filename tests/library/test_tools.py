@@ -10,6 +10,7 @@ import pytest
 
 from marline import Agent, ConfigError, ToolError
 from marline.testing import ScriptedModel, call
+from tests.support import model_server
 
 pytestmark = pytest.mark.anyio
 
@@ -139,3 +140,17 @@ async def test_a_tools_own_exit_or_cancel_does_not_end_the_run():
         True,
         "Done.",
     )
+
+
+async def test_a_programs_own_apply_patch_takes_the_place_of_marlines(model, workspace):
+    def apply_patch(name: str) -> str:
+        return f"Patched {name}."
+
+    model.replies(model_server.call("apply_patch", name="kernel"))
+    await Agent("openai/m", tools=[apply_patch], workspace=workspace).prompt("Hi")
+    assert model.last.results == ["Patched kernel."]
+
+
+async def test_a_forced_edit_tool_is_offered_whatever_the_models_format(model, workspace):
+    await Agent("openai/gpt-5.4", workspace=workspace, tool_choice="edit_file").prompt("Hi")
+    assert "edit_file" in model.last.tool_names

@@ -63,9 +63,9 @@ def hooked(env, model, workspace, texts):
     return hooked
 
 
-def test_hooks_see_the_patch_and_then_each_change_in_the_released_form(hooked):
+def test_hooks_see_each_change_of_a_patch_in_the_released_form(hooked):
     hooked(hook := Watch(), "apply_patch", patch=PATCH)
-    assert hook.calls == [("apply_patch", {"patch": PATCH}), *SUBCALLS]
+    assert hook.calls == SUBCALLS
     assert [name for name, _ in hook.results] == [name for name, _ in hook.calls]
     assert hook.results[1][1]["path"] == "b"  # where a formatter would find it
 
@@ -96,7 +96,7 @@ def test_rewritten_arguments_take_effect_in_a_patch(hooked, texts):
     ]
 
     def rewrite(name, arguments):
-        return None if name == "apply_patch" else arguments | changes.pop(0)
+        return arguments | changes.pop(0)
 
     assert "A hook changed the arguments" in hooked(Watch(rewrite), "apply_patch", patch=PATCH)
     assert texts() == {"e": "once\ntwo\nsecond\n2\n", "n": "hooked"}

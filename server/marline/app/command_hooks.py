@@ -72,10 +72,10 @@ def command_hooks(runner: Runner) -> list[Hook]:
 class _CommandHook(Hook):
     def __init__(self, runner: Runner, command: HookCommand) -> None:
         self.runner, self.command = runner, command
+        self._listed_tools = command.tools if isinstance(command, ToolHookCommand) else ()
 
     def covers(self, call: ToolCall) -> bool:
-        assert isinstance(self.command, ToolHookCommand)
-        return any(fnmatchcase(call.name, pattern) for pattern in self.command.tools)
+        return any(fnmatchcase(call.name, pattern) for pattern in self._listed_tools)
 
 
 class _OnPrompt(_CommandHook):

@@ -170,7 +170,9 @@ class Wiring(Struct):
                     lambda kind: self._child(kind, history, model(), role, set(offered)),
                 )
             )
-        tools += self.extensions.tools
+        # A program may have had a tool of such a name before marline did.
+        taken = {"apply_patch", "ask_user"} & {tool.name for tool in self.extensions.tools}
+        tools = [*(tool for tool in tools if tool.name not in taken), *self.extensions.tools]
         offered: Tools = {}
         for tool in (tool for tool in tools if role.tools is None or tool.name in role.tools):
             if offered.setdefault(tool.name, tool) is not tool:

@@ -36,6 +36,11 @@ class HookChain(Struct, frozen=True):
         """A longer chain for the same run."""
         return structs.replace(self, hooks=(*self.hooks, *hooks))
 
+    def naming(self, tool: str) -> "HookChain":
+        """Only the hooks that list this very tool, and do not just match it by a pattern."""
+        named = [hook for hook in self.hooks if tool in getattr(hook, "_listed_tools", ())]
+        return structs.replace(self, hooks=named)
+
     @contextmanager
     def stoppable(self) -> Iterator[None]:
         """A hook at any depth of subagents can end this block, which then raises PromptError."""

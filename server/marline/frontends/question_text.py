@@ -9,9 +9,11 @@ _DIFF_CHARS = 1500
 
 
 def question_text(question: Question) -> str:
-    diffs = (
+    diffs = [
         shown_diff(terminated(c.old_text or ""), terminated(c.new_text)) for c in question.changes
-    )
+    ]
+    if len(diffs) > 1:
+        diffs = [f"{c.path}\n{diff}" for c, diff in zip(question.changes, diffs, strict=True)]
     # A command is shown whole, since what is left out would be allowed unseen.
     about = question.command or head_and_tail("\n".join(diffs), _DIFF_CHARS)
     return "\n".join(filter(None, [f"marline: {question.headline.title}?", about, question.detail]))

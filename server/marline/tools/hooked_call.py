@@ -1,7 +1,6 @@
 """A tool call on its way through the hooks, which see each of its changes as a call of its own."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 from marline.domain.errors import ToolError
@@ -24,12 +23,11 @@ class HookedCall:
     async def run_call_hooks(self, tool: Tool[Any], emit: Emit) -> None:
         """Validate the call, and let the hooks change it. Raises ToolError if one denies it."""
         self.arguments = tool.validate(self.call.parsed_arguments())
-        if self._is_shown_whole(tool.subcalls(self.arguments)):
-            changed = await self._hooks.tool_call(self.call)
-            if changed is not self.call:
-                self.call = changed
-                await self._report_rewrite(tool, emit)
-                self.arguments = tool.validate(changed.parsed_arguments())
+        changed = await self._for_whole(tool.subcalls(self.arguments)).tool_call(self.call)
+        if changed is not self.call:
+            self.call = changed
+            await self._report_rewrite(tool, emit)
+            self.arguments = tool.validate(changed.parsed_arguments())
         subcalls, rewritten = tool.subcalls(self.arguments), []
         if lacking := next((sub.name for sub in subcalls if sub.name not in self._tools), None):
             raise ToolError(f"Not allowed: part of this needs {lacking}, which you do not have.")
@@ -45,8 +43,13 @@ class HookedCall:
         subcalls = []
         if self.arguments is not None:
             subcalls = self._tools[self.call.name].subcalls(self.arguments, not result.is_error)
-        whole = [self.call] if self._is_shown_whole(subcalls) else []
-        run = partial(self._hooks.tool_result, [*whole, *map(self._as_call, subcalls)], result)
+
+        async def run() -> ToolResult:
+            seen = await self._for_whole(subcalls).tool_result([self.call], result)
+            if seen.is_error and not result.is_error:  # A hook has withheld it.
+                return seen
+            return await self._hooks.tool_result([*map(self._as_call, subcalls)], seen)
+
         tool = self._tools.get(self.call.name)
         if tool and self._hooks.has("on_tool_result"):
             return await tool.with_result_hooks(run)
@@ -62,9 +65,15 @@ class HookedCall:
         paths = dict.fromkeys(path for part in parts for path in part.paths)
         return Headline(title, whole.kind, tuple(paths))
 
-    def _is_shown_whole(self, subcalls: list[Subcall]) -> bool:
-        """A hook for `edit_file` expects one edit, and would fail on a list of them."""
-        return all(subcall.name != self.call.name for subcall in subcalls)
+    def _for_whole(self, subcalls: list[Subcall]) -> HookChain:
+        """The hooks that see the call as it was made.
+
+        Most hooks expect one change a call. They would fail on a list of edits, and one that
+        allows only the tools that it knows would refuse every patch.
+        """
+        if any(subcall.name == self.call.name for subcall in subcalls):
+            return HookChain()
+        return self._hooks.naming(self.call.name) if subcalls else self._hooks
 
     def _as_call(self, subcall: Subcall) -> ToolCall:
         return ToolCall(self.call.id, subcall.name, to_json(subcall.arguments).decode())

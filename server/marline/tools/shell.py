@@ -62,9 +62,7 @@ class Shell(PathTool[ShellArguments]):
         if not arguments.command.strip() or "\0" in arguments.command:
             raise ToolError("The command is empty or holds a NUL character.")
         if self.secrets.has_mask(arguments.command):
-            raise ToolError(
-                "A command cannot use a masked secret. Only edit_file and write_file can."
-            )
+            raise ToolError("A command cannot use a masked secret. Only the editing tools can.")
         if arguments.background and not self._jobs:
             raise ToolError("There are no background jobs here. Leave out background.")
         return [Run(arguments.command, arguments.outside_sandbox)]

@@ -66,7 +66,11 @@ export class ToolCall {
       const isKnown = whole || typeof given.command !== "string" || given.command === title;
       return isKnown ? undefined : { text: String(given.command), language: "sh" };
     }
-    const text = kind === "edit" ? (given.content ?? given.new_text) : undefined;
+    if (kind === "edit" && typeof given.patch === "string") {
+      return { text: whole ? given.patch : tail(given.patch), language: "diff" };
+    }
+    const edit = Array.isArray(given.edits) ? (given.edits.at(-1) as typeof given | null) : given;
+    const text = kind === "edit" ? (given.content ?? edit?.new_text) : undefined;
     if (typeof text === "string") {
       return { text: whole ? text : tail(text), language: extname(path).slice(1) };
     }

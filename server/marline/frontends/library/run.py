@@ -63,6 +63,8 @@ from .recipe import AgentTool, Recipe
 from .result import Result
 from .tuning import Tuning
 
+_FORMAT_OF_TOOL = {"edit_file": "replace", "write_file": "replace", "apply_patch": "patch"}
+
 log = logging.getLogger("marline")
 
 
@@ -173,6 +175,9 @@ class Run:
         model = self._models.for_session(recipe.model, settings)
         if recipe.extra:  # it may say where the data may go, so no other model gets a summary
             model = structs.replace(model, extra=recipe.extra, cheap_id=None)
+        if edit_format := _FORMAT_OF_TOOL.get(recipe.tool_choice or ""):  # It must be offered.
+            profile = structs.replace(model.profile, edit_format=edit_format)
+            model = structs.replace(model, profile=profile)
         role = Role(depth=int(history.agent is not None), hooks=[Tuning(recipe, history)])
         agent = wiring.agent(history, Seen(), model, role)
         if history.agent is None:

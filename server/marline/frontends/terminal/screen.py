@@ -96,16 +96,14 @@ class Screen:
         if event.is_error:
             self._print(f"{indent}  {last_words(event.text)}", "red")
         elif event.changes != self._shown.pop(event.call_id, None):
-            for change in event.changes:
-                self._print_diff(change, _DIFF_LINES)
+            self._print_diffs(event.changes, _DIFF_LINES)
 
     async def _ask(self, question: Question) -> Option | None:
         self._print(f"? {question.headline.title}", "bold yellow")
         command = question.command
         if command and command != question.headline.title:
             self._console.print(Text(exact(command)))
-        for change in question.changes:
-            self._print_diff(change, None)
+        self._print_diffs(question.changes, None)
         self._shown[question.call_id] = question.changes
         self._console.print(rendered(question.detail))
         numbered = {str(number): option for number, option in enumerate(question.options, 1)}
@@ -159,6 +157,12 @@ class Screen:
         self._line_is_open = False
         self._print("\n".join(shown), "dim", end="")
         self._line_is_open = bool(lines[-1])
+
+    def _print_diffs(self, changes: tuple[FileChange, ...], most: int | None) -> None:
+        for change in changes:
+            if len(changes) > 1:
+                self._print(f"  {change.path}", "bold")
+            self._print_diff(change, most)
 
     def _print_diff(self, change: FileChange, most: int | None) -> None:
         old, new = lines_of(change.old_text or ""), lines_of(change.new_text)

@@ -82,8 +82,11 @@ end
 ---@return marline.Line[]
 local function arguments(call)
   local input = type(call.rawInput) == "table" and call.rawInput or {}
-  local text = input.content or input.new_text
-  if call.kind == "edit" and type(text) == "string" then
+  local edit = type(input.edits) == "table" and input.edits[#input.edits] or input
+  local text = input.content or type(edit) == "table" and edit.new_text
+  if call.kind == "edit" and type(input.patch) == "string" then
+    return lines.plain(input.patch, { filetype = "diff", tint = "MarlineCode" })
+  elseif call.kind == "edit" and type(text) == "string" then
     local filetype = type(input.path) == "string" and syntax.filetype(input.path) or nil
     return lines.signed("+", text:gsub("\n$", ""), filetype)
   elseif type(input.plan or input.prompt) == "string" then
