@@ -145,10 +145,20 @@ def test_a_rename_follows_the_name_into_other_files(small, model, workspace, lar
     assert text == "Changed calc.py, test_calc.py."
 
 
+def test_a_rename_that_starts_at_a_caller_reaches_the_definition(small, model):
+    model.replies(choose({"file": "test_calc.py"}), code(TEST.replace(" add", " plus")))
+    model.replies(code(CALC.replace("add", "plus")))
+    assert small("Rename add to plus").outcome.text == "Changed test_calc.py, calc.py."
+
+
+def test_prose_in_place_of_code_is_nudged_once_and_called_what_it_is(small, model):
+    model.script = say("I fixed it.")
+    assert small("test_add fails. Fix it.").outcome.text.startswith("calc.py was not changed.")
+    assert len(model.requests) == 2
+
+
 def test_a_new_file_gets_the_name_that_was_asked_for(small, model, workspace):
-    model.replies(
-        choose({"file": "docs/use.md"}), say("````markdown\n# Use\n```sh\nrun\n```\n````\nThere.")
-    )
+    model.replies(say("````markdown\n# Use\n```sh\nrun\n```\n````\nThere."))
     small("Create docs/use.md")
     assert (workspace / "docs/use.md").read_text() == "# Use\n```sh\nrun\n```\n"
 

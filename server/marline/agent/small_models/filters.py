@@ -16,6 +16,7 @@ class CodeBlockCall:
     ) -> None:
         """The code becomes `argument`, beside those `given`. Its last line ends with `ending`."""
         self._tool = tool
+        self._path = given["path"]
         self._opening = to_json(given | {argument: ""}).decode().removesuffix('"}')
         self._ending = ending
         self._receive = receive
@@ -38,9 +39,10 @@ class CodeBlockCall:
     async def finish(self, is_cut_off: bool) -> None:
         if self._line:
             await self._take(self._line)
-        if not self._fence:
-            await self._receive(TextPiece(self._prose.rstrip()))
-        elif self._is_closed or not is_cut_off:
+        if not self._fence and self._prose.strip():
+            text = f"{self._path} was not changed. The model said:\n\n{self._prose.strip()}"
+            await self._receive(TextPiece(text))
+        elif self._fence and (self._is_closed or not is_cut_off):
             await self._receive(ToolPiece(0, _escaped(self._ending) + '"}'))
 
     async def _take(self, line: str) -> None:

@@ -15,12 +15,11 @@ from ..rounds import run_own_calls, stream_reply
 from .intent import Intent, intent_of
 
 if TYPE_CHECKING:
-    from .briefing import Briefing, Project
+    from .briefing import Briefing
     from .constrained import ConstrainedTurn
+    from .excerpts import Project
 
-_NUDGE = (
-    "No file has changed, since code in an answer changes nothing. Make the change with a tool."
-)
+_NUDGE = "No file has changed, since code in an answer changes nothing. Make the change now."
 _ONLY_ASKED = "The user asked a question, so nothing was changed. Answer it in words."
 _EARLIER_FILES = 2
 
@@ -39,8 +38,10 @@ class Guide:
         """Show it the listing and the most relevant files, by calls that pass the gate."""
         if self._briefing or not self._applies:
             return
+        from .briefing import briefing_for
+
         agent, project = self._agent, self._project
-        briefing = await project.briefing(self._request, self._earlier_paths())
+        briefing = await briefing_for(project, self._request, self._earlier_paths())
         is_all_shown = {e.path for e in briefing.excerpts} >= set(briefing.listed)
         if self._message.is_prompt and not (is_all_shown and agent.context.profile.constrain_calls):
             agent.history.add(Remark(agent.history.messages[-1].id, briefing.listing))
@@ -69,10 +70,10 @@ class Guide:
         """What to say, once, to a model that was asked for a change and only talked."""
         is_due = self._may_nudge and self._briefing and self._agent.bridge.may_change_files
         self._may_nudge = False
-        if not is_due or (self._constrained and self._constrained.has_reported):
-            return None
-        was_chosen = self._constrained and self._constrained.is_changing
-        return _NUDGE if was_chosen or self._intent == "change" else None
+        wants_change = (
+            self._constrained.is_writing if self._constrained else self._intent == "change"
+        )
+        return _NUDGE if is_due and wants_change else None
 
     @property
     def _applies(self) -> bool:
@@ -82,7 +83,7 @@ class Guide:
 
     @cached_property
     def _project(self) -> "Project":
-        from .briefing import Project
+        from .excerpts import Project
 
         reach = self._agent.reach
         assert reach
@@ -104,7 +105,7 @@ class Guide:
         from .constrained import ConstrainedTurn
 
         self._constrained = self._constrained or ConstrainedTurn(
-            self._agent, self._project, briefing, self._request, self._intent
+            self._agent, self._project, briefing, self._request
         )
         return self._constrained
 

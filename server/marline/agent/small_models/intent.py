@@ -6,7 +6,12 @@ from typing import Literal
 
 Intent = Literal["question", "change", "command"]
 
-FILE_NAME = r"(?<![\w./-])(?:[\w-]+/)*[\w-]+(?:\.[\w-]+)*\.[a-zA-Z]\w{0,5}\b(?![(/])"
+# Only usual endings count, since `os.path` and `user.name` are no files.
+_ENDINGS = (
+    "py|pyi|[cm]?jsx?|[cm]?tsx?|go|rs|java|kt|swift|rb|php|cs|c|h|cc|cpp|hpp|lua|sh|sql|html|s?css"
+    "|vue|svelte|json|toml|ya?ml|xml|ini|cfg|conf|md|rst|txt|csv"
+)
+FILE_NAME = rf"(?<![\w./-])(?:[\w-]+/)*[\w-]+(?:\.[\w-]+)*\.(?:{_ENDINGS})\b(?![(/])"
 
 _MAX_CHARS = 4000
 _QUOTED = r"(?s)```.*?(?:```|\Z)|`[^`\n]*`"
@@ -70,6 +75,13 @@ def asks_to_format(request: str) -> bool:
 
 def asks_to_create(request: str) -> bool:
     return re.search(r"(?i)\b(?:create|write|new|script|module)\b", request) is not None
+
+
+def asks_for_file(request: str, name: str) -> bool:
+    """Whether it plainly orders a file of this name, and does not just mention one."""
+    ordering = r"create|write|make|add|need|want|new|called|named"
+    pattern = rf"(?i)\b(?:{ordering})(?: (?:an?|new|file|script|module))* `?{re.escape(name)}"
+    return re.search(pattern, request) is not None
 
 
 def asks_for_tests(request: str) -> bool:

@@ -14,8 +14,8 @@ from marline.workspace.diffs import splices
 from marline.workspace.lines import lines_of, to_lf
 from marline.workspace.syntax import new_syntax_problem
 
-from .briefing import Project
 from .declarations import declared, has_word, names_lost
+from .excerpts import Project
 from .intent import asks_to_format, asks_to_remove, asks_to_reshape
 
 _PLACEHOLDER = re.compile(

@@ -7,6 +7,7 @@ messages, so that the server's prompt cache holds.
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from marline.domain.chat import ChatRequest
 from marline.domain.messages import (
     Image,
     Message,
@@ -24,8 +25,12 @@ _RESULT_CHARS = 2000
 _LANGUAGES = {".py": "python", ".js": "javascript", ".ts": "typescript", ".md": "markdown"}
 
 
-def transcript(messages: Sequence[Message], instruction: str) -> list[Message]:
-    """The chat so far, ending in the instruction for the next reply."""
+def as_plain_chat(request: ChatRequest, instruction: str) -> ChatRequest:
+    """The request with no tools, and ending in the instruction for the next reply."""
+    return request.replace(messages=_chat(request.messages, instruction), tools=())
+
+
+def _chat(messages: Sequence[Message], instruction: str) -> list[Message]:
     chat: list[Message] = []
     files: list[str] = []  # They come first, since a model heeds most what it read last.
     said: list[str] = []

@@ -1,0 +1,77 @@
+"""The progress of one change: the places that are still to be rewritten, and how each went."""
+
+import re
+from collections.abc import Iterable
+
+from marline.domain.messages import ToolCall, ToolResult
+from marline.domain.text import one_line
+
+from .declarations import declared, has_word
+from .excerpts import Excerpt, Project
+from .intent import asks_to_reshape
+from .rewrites import is_same_code
+
+_MOST_PLACES = 12
+
+
+class Change:
+    def __init__(self, project: Project, request: str) -> None:
+        self.queue: list[Excerpt] = []
+        self.visited: list[str] = []  # the labels of the places that have left the queue
+        self._project = project
+        self._request = request
+        self._retried: set[str] = set()
+        self._changed: list[str] = []
+        self._failures: list[str] = []
+
+    @property
+    def has_outcome(self) -> bool:
+        return bool(self._changed or self._failures)
+
+    async def take_result(
+        self, call: ToolCall, result: ToolResult, shown: Iterable[Excerpt], may_move_on: bool
+    ) -> None:
+        """The first place was rewritten by this call. With `may_move_on`, others are on offer."""
+        place, given = self.queue[0], call.parsed_arguments()
+        code = str(given.get("content", given.get("new_text", "")))
+        if not result.is_error:
+            self._changed.append(place.path)
+            self._leave()
+            await self._queue_users(place.text, code, list(shown))
+        elif is_same_code(place.text, code) and (self._changed or self.queue[1:] or may_move_on):
+            self._leave()
+        elif call.fault and place.label not in self._retried:
+            self._retried.add(place.label)
+        else:
+            why = one_line(result.text.partition("\n")[0], 300)
+            self._failures.append(f"{place.path} was not changed. {why}")
+            self._leave()
+            if not call.fault:  # The user or a rule refused, so the rest would be half a change.
+                self.queue.clear()
+
+    def report(self) -> str:
+        """marline writes it, from the results. A small model would claim what it did not do."""
+        changed = ", ".join(dict.fromkeys(self._changed))
+        lines = [*self._failures, f"Changed {changed}." if changed else ""]
+        return "\n\n".join(filter(None, lines)) or "Nothing was changed. Name the file to change."
+
+    def _leave(self) -> None:
+        self.visited.append(self.queue.pop(0).label)
+
+    async def _queue_users(self, old: str, new: str, shown: list[Excerpt]) -> None:
+        """Where a name from the request has left one place, the other places must follow."""
+        words = dict.fromkeys(re.findall(r"[^\W\d]\w+", self._request))
+        for name in (word for word in words if has_word(old, word) and not has_word(new, word)):
+            users = [
+                e for e in (*shown, *await self._project.users_of(name)) if has_word(e.text, name)
+            ]
+            is_code = any(name in declared(text) for text in (old, *(e.text for e in users)))
+            is_renamed = name in declared(old) or asks_to_reshape(self._request)
+            for user in users if is_code and is_renamed else ():
+                taken = [*self.visited, *(queued.label for queued in self.queue)]
+                if user.label in taken:
+                    continue
+                if len(taken) == _MOST_PLACES:
+                    self._failures.append(f"{user.path} still has {name}, as other files may.")
+                    break
+                self.queue.append(user)

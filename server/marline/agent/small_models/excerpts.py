@@ -1,0 +1,111 @@
+"""The parts of a project that a small model is shown and rewrites: small files and definitions."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+import anyio.to_thread
+from msgspec import Struct
+
+from marline.domain.errors import StoreError, ToolError
+from marline.domain.text import Json
+from marline.permissions.policy import Policy
+from marline.retrieval.pieces import Piece, pieces_of
+from marline.retrieval.ranking import Hit
+from marline.retrieval.words import best_matches
+from marline.workspace.files import Files
+from marline.workspace.lines import lines_of
+from marline.workspace.roots import resolve
+from marline.workspace.seen import Seen
+
+from ..agent import FindCode
+from .declarations import has_word
+
+_WHOLE_FILE_CHARS = 1200  # On a CPU, writing this much takes a minute.
+_HITS = 20
+
+
+class Excerpt(NamedTuple):
+    """A small file, or one definition of a large one."""
+
+    path: str
+    line: int | None  # where it starts, or None for the whole file
+    text: str
+
+    @property
+    def label(self) -> str:
+        return self.path if self.line is None else f"{self.path}:{self.line}"
+
+    @property
+    def read_arguments(self) -> Json:
+        start = {} if self.line is None else {"offset": self.line}
+        return {"path": self.path, **start, "limit": max(len(lines_of(self.text)), 1)}
+
+
+class Project(Struct):
+    """The workspace as far as the permission policy lets it be shown with no question asked."""
+
+    files: Files
+    seen: Seen
+    policy: Callable[[], Policy]
+    find_code: FindCode | None  # None where there is no index
+
+    async def excerpts(self, paths: Iterable[str], request: str) -> list[Excerpt]:
+        """Of each file that can be shown, the part that bears most on the request."""
+        found = [await self._excerpt(path, request) for path in dict.fromkeys(paths)]
+        return [excerpt for excerpt in found if excerpt]
+
+    async def users_of(self, name: str) -> list[Excerpt]:
+        """The code that still has this name, as far as the index knows."""
+        hits = [hit for hit in await self.hits(name) if has_word(hit.piece.text, name)]
+        return await self.excerpts_of(hits)
+
+    async def text_of(self, path: str) -> str | None:
+        """None for a file that is missing, binary or not to be shown."""
+        try:
+            file = self.files.roots.absolute(path)
+            if not self.policy().may_show(file):
+                return None
+            return (await self.files.read(resolve(file))).text
+        except (ToolError, OSError):
+            return None
+
+    def exists(self, path: str) -> bool:
+        return os.path.isfile(self.files.roots.absolute(path))
+
+    def is_known(self, excerpt: Excerpt) -> bool:
+        """Whether the model has read this very text already."""
+        file = resolve(self.files.roots.absolute(excerpt.path))
+        return self.seen.knows_whole(file) and not self.seen.is_stale(file, excerpt.text)
+
+    async def hits(self, query: str) -> Sequence[Hit]:
+        try:
+            return await self.find_code(query, _HITS) if self.find_code else []
+        except StoreError:
+            return []  # The model can still choose from the listing.
+
+    async def excerpts_of(self, hits: Iterable[Hit]) -> list[Excerpt]:
+        short = self.files.roots.short
+        found = [await self._excerpt(short(hit.file), hit.piece) for hit in hits]
+        return list(dict.fromkeys(excerpt for excerpt in found if excerpt))
+
+    async def _excerpt(self, path: str, wanted: str | Piece) -> Excerpt | None:
+        if path.endswith((".ipynb", ".pdf")) or (text := await self.text_of(path)) is None:
+            return None
+        if len(text) <= _WHOLE_FILE_CHARS:
+            return Excerpt(path, None, text)
+        if isinstance(wanted, str):
+            if not (best := await anyio.to_thread.run_sync(_best_piece, path, text, wanted)):
+                return None
+            wanted = best
+        lines = lines_of(text)[wanted.line - 1 : wanted.last_line]
+        return Excerpt(path, wanted.line, "\n".join(lines))
+
+
+def _best_piece(path: str, text: str, request: str) -> Piece | None:
+    """The piece that shares most words with the request, or else the last, where code is added."""
+    pieces = pieces_of(path, text)
+    query = request.replace(PurePosixPath(path).name, " ")
+    best = best_matches(query, [f"{p.name} {p.name} {p.text}" for p in pieces], 1)
+    return pieces[best[0] if best else -1] if pieces else None
