@@ -106,6 +106,18 @@ CALLS = [
         "write_file",
         {"path": "n.txt", "content": "new\n"},
     ),
+    (
+        "shell",
+        {"command": ["apply_patch", PATCH], "workdir": "sub", "description": "Add"},
+        "write_file",
+        {"path": "sub/n.txt", "content": "new\n"},
+    ),
+    (
+        "shell",
+        {"command": "ls", "workdir": "~", "login": True},
+        "shell",
+        {"command": "cd ~/. && ls"},
+    ),
     ("grep", {"pattern": 404}, "grep", {"pattern": "404"}),
     (
         "Grep",
@@ -159,6 +171,8 @@ def str_of(named_call):
         ("write_file", {"path": "a.py", "content": "x", "append": True}, "append"),
         ("write_file", {"path": "a.py", "content": {"x": 1}}, "content"),
         ("read_file", {"path": "a.py", "file_path": "b.py"}, "file_path"),
+        ("write_file", {"path": "a.py", "content": "x", "overwrite": False}, "overwrite"),
+        ("shell", {"command": "ls", "timeout_ms": 10**400}, "timeout_ms"),
         ("shell", {"command": "ls", "env": {"A": "1"}}, "env"),
         ("grep", {"pattern": "x", "invert": True}, "invert"),
         ("WebSearch", {"query": "x"}, "There is no tool 'WebSearch'"),
@@ -194,6 +208,27 @@ def test_a_workdir_holds_for_the_whole_command(use, workspace):
     assert sorted(str(p.relative_to(workspace)) for p in workspace.rglob("?")) == ["sub/a", "sub/b"]
 
 
+@pytest.mark.parametrize(
+    ("name", "arguments", "text"),
+    [
+        ("write_file", '{"path": "n.txt", "content": 3.10}', "3.10"),
+        ("write_file", "{'path': 'n.txt', 'content': 'new'}", "new"),
+        ("apply_patch", PATCH, "new\n"),
+    ],
+)
+def test_arguments_are_taken_as_they_were_spelled(env, model, workspace, name, arguments, text):
+    model.replies(raw_call(name, arguments))
+    take_turn(workspace, mode="edit")
+    assert (workspace / "n.txt").read_text() == text
+
+
+def test_an_answer_that_is_only_a_patch_runs_if_that_tool_is_on_offer(env, model, workspace):
+    model.replies(say(*PATCH), say(*PATCH))
+    assert take_turn(workspace, mode="edit").outcome.text == PATCH
+    take_turn(workspace, mode="edit", model="openai/gpt-5.4")
+    assert (workspace / "n.txt").read_text() == "new\n"
+
+
 def test_a_line_end_left_unescaped_is_a_line_end(env, model, workspace):
     model.replies(raw_call("Write", '{"file_path": "a.txt", "content": "one\n\ttwo\n"}'))
     chat = take_turn(workspace, mode="edit")
@@ -215,6 +250,7 @@ XML = "<function=read_file>\n<parameter=path>\na.py\n</parameter>\n</function>"
         f"{XML}\n</tool_call>",
         f"<tool_call>\n{XML}\n</tool_call>",
         '<function=Read>{"file_path": "a.py"}</function>',
+        "<tool_call>read_file\n<arg_key>path</arg_key>\n<arg_value>a.py</arg_value>\n</tool_call>",
         f"[TOOL_CALLS] [{READ}]",
         '[TOOL_CALLS]read_file[ARGS]{"path": "a.py"}',
         '[TOOL_CALLS]read_file{"path": "a.py"}',
@@ -244,13 +280,15 @@ def test_several_leaked_calls_run_in_order_with_their_types(hooks_see):
         f"<tool_call>\n{READ[:-2]}\n</tool_call>",
         "<function=read_file>\n<parameter=path>\na.py",
         "[TOOL_CALLS]",
+        f"<tool_call>{READ}</tool_call><tool_call>{READ[:-2]}",
         "<|tool_calls_section_begin|>functions.read_file:0<|tool_calls_section_end|>",
     ],
 )
 def test_a_broken_leaked_call_is_asked_for_again(env, model, workspace, text):
     model.replies(say(*text))
     chat = take_turn(workspace)
-    assert len(model.last.results) == 1
+    [result] = model.last.results
+    assert "Send it again" in result
     assert [delta.text for delta in chat.seen(TextDelta)] == ["Done."]
 
 
@@ -260,6 +298,8 @@ def test_a_broken_leaked_call_is_asked_for_again(env, model, workspace, text):
         f"Like this: {READ}",
         f"{READ} reads it.",
         f"<tool_call>{READ}</tool_call> is how Qwen writes it.",
+        f"<tool_call>{READ}</tool_call>\n\n[Hermes](docs/hermes.md) has this format.",
+        "<tool_call> (with a JSON body) is what Qwen writes.",
         "<tool_call> is a tag that Qwen uses.",
         f"Qwen writes:\n```\n<tool_call>{READ}</tool_call>\n```",
         f"Qwen writes:\n{XML}\nThe server parses that.",

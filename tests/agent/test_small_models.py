@@ -7,10 +7,12 @@ import anyio
 import pytest
 
 from marline.agent.small_models.intent import intent_of
-from marline.agent.small_models.rewrites import fault_in_rewrite
+from marline.agent.small_models.losses import loss_in
+from marline.app.wiring import Extensions
 from marline.domain.events import ToolCallDelta, ToolCallInput
+from marline.tools.functions import FunctionTool
 from tests.support.engine import open_chat, take_turn
-from tests.support.model_server import Finish, call, refuse, say, write
+from tests.support.model_server import Finish, call, refuse, say, shell, write
 
 CALC = "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return a * 2\n"
 FIXED = CALC.replace("-", "+")
@@ -86,9 +88,9 @@ def test_a_server_that_refuses_the_schema_still_gets_the_work_done(small, model,
 
 
 def test_a_question_changes_nothing_whatever_the_model_says(small, model, workspace):
-    model.replies(code(FIXED), write("calc.py", FIXED))
+    model.replies(code(FIXED), write("calc.py", FIXED) + shell("echo > calc.py"))
     assert FIXED in small("How would I fix add?").outcome.text
-    small("Why is add wrong?")
+    small("Why is add wrong?", mode="auto")
     assert "asked a question" in model.last.text
     assert (workspace / "calc.py").read_text() == CALC
 
@@ -107,17 +109,19 @@ def test_another_tool_gets_its_arguments_by_its_schema(small, model):
 
 
 def test_a_rewrite_that_drops_code_is_refused_and_tried_once_more(small, model, workspace):
-    only_add = FIXED.partition("\n\n")[0] + "\n"
-    model.replies(code(only_add), code(FIXED.replace("\n\n\n", "\n\n")))
+    model.replies(
+        code(FIXED.replace("return a * 2", "pass")), code(FIXED.replace("\n\n\n", "\n\n"))
+    )
     small("test_add fails. Fix it.")
-    assert "leaves out double" in model.last.text
+    assert 'leaves out "return a * 2"' in model.last.text
     assert (workspace / "calc.py").read_text() == FIXED
 
 
 @pytest.mark.parametrize(
     ("reply", "cause"),
     [
-        (code("def add(a, b):\n    return a + b\n"), "leaves out double"),
+        (code("print(2 + 3)\n"), "leaves out add, double"),
+        (say("I fixed it."), "no code block"),
         (code(CALC), "the same code"),
         (code(FIXED.replace("b):", "b:")), "syntax error"),
         ([*say("```python\ndef add(a, b):\n"), Finish("length")], "output limit"),
@@ -151,10 +155,44 @@ def test_a_rename_that_starts_at_a_caller_reaches_the_definition(small, model):
     assert small("Rename add to plus").outcome.text == "Changed test_calc.py, calc.py."
 
 
-def test_prose_in_place_of_code_is_nudged_once_and_called_what_it_is(small, model):
-    model.script = say("I fixed it.")
-    assert small("test_add fails. Fix it.").outcome.text.startswith("calc.py was not changed.")
-    assert len(model.requests) == 2
+def test_half_a_change_is_reported_as_that(small, model, large_project):
+    model.replies(code(CALC.replace("add", "plus")))
+    model.script = say("I renamed it everywhere.")
+    text = small("Rename add() to plus").outcome.text
+    assert text.startswith("test_calc.py was not changed.")
+    assert text.endswith("Changed calc.py.")
+
+
+def test_definitions_that_it_writes_alone_go_into_the_file(small, model, workspace):
+    (workspace / "calc.py").write_text(f"import os\n\n\n{CALC}\n\nprint(os.sep)\n")
+    added = "def root(a):\n    return math.sqrt(a)\n"
+    model.replies(code(f"import math\n\ndef add(a, b):\n    return a + b\n\n{added}"))
+    small("test_add fails. Fix it.")
+    expected = f"import math\nimport os\n\n\n{FIXED}\n\n{added}\n\nprint(os.sep)\n"
+    assert (workspace / "calc.py").read_text() == expected
+
+
+def test_a_file_keeps_its_own_code_blocks(small, model, workspace):
+    (workspace / "README.md").write_text(text := "# foo\n\n```\nrun foo\n```\n\nThat is foo.\n")
+    new = text.replace("foo", "bar")
+    model.replies(choose({"file": "README.md"}), say(f"```md title=x\n{new}```\nHope it helps!"))
+    small("Replace foo with bar in README.md")
+    assert (workspace / "README.md").read_text() == new
+
+
+def test_a_command_that_is_to_follow_the_change_does(small, model):
+    model.replies(choose({"file": "calc.py"}), code(FIXED), choose({"command": "grep + calc.py"}))
+    text = small("Fix add and run the linter.", mode="auto").outcome.text
+    assert text == "Changed calc.py.\n\n`grep + calc.py`: [Exit code 0]"
+
+
+def test_with_a_programs_tools_it_makes_its_own_calls(small, model):
+    def weather(city: str) -> str:
+        return f"Rain in {city}."
+
+    model.replies(call("weather", city="Oslo"), call("weather", city="Bergen"))
+    small("Weather in Oslo and Bergen?", extensions=Extensions(tools=[FunctionTool(weather)]))
+    assert model.last.results[-2:] == ["Rain in Oslo.", "Rain in Bergen."]
 
 
 def test_a_new_file_gets_the_name_that_was_asked_for(small, model, workspace):
@@ -219,11 +257,11 @@ def test_with_calls_of_its_own_it_is_briefed_and_nudged_once(
 ):
     env["MARLINE_MODEL"] = "openai/scripted"
     configure(settings)
-    small("Fix add.")
+    assert small("Fix add.").outcome.message == "The model edited no file."
     first, second = model.requests
     assert "The project's files: " in first.text
     assert CALC.rstrip() in first.results
-    assert "No file has changed" in second.text
+    assert "You have edited no file" in second.text
     small("What does add do?")
     assert len(model.requests) == 3
     model.replies(write("calc.py", FIXED))
@@ -260,9 +298,19 @@ def test_a_large_model_is_neither_briefed_nor_nudged(small, env, model):
         ("what does `fix it` mean", "question"),
         ("Should we add a cache?", "question"),
         ("sort() is slow", None),
-        ("give me an overview", None),
+        ("give me an overview", "question"),
         ("Run the tests and fix what fails.", "change"),
         ("delete `old.py`", "command"),
+        ("Don't change anything, just list what should be fixed", "question"),
+        ("Fix add, but don't change the tests.", "change"),
+        ("Explain how add and remove work", "question"),
+        ("Explain the bug and fix it", "change"),
+        ("explain how to install and run this", "question"),
+        ("List the functions that need tests", "question"),
+        ("Write a summary of calc.py", "question"),
+        ("remove console.log from app.js", "change"),
+        ("test_add is failing, any chance you could sort it out?", "change"),
+        ("Mind fixing add?", None),
         ("Behebe den Fehler.", None),
     ],
 )
@@ -270,6 +318,8 @@ def test_only_plain_wording_gives_an_intent(text, intent):
     assert intent_of(text) == intent
 
 
+LOGGED = CALC.replace("    return a * 2", "    log(a)\n    return a * 2")
+ITEMS = "".join(f"- item {number}\n" for number in range(30))
 SCRIPT = "import os\n\nfolder = os.getcwd()\nprint(folder)\nos.listdir(folder)\nos.stat(folder)\n"
 JAVA = "class A {\n  int one() {\n    return 1;\n  }\n  int two() {\n    return 2;\n  }\n}\n"
 
@@ -284,13 +334,22 @@ JAVA = "class A {\n  int one() {\n    return 1;\n  }\n  int two() {\n    return 
         (CALC, FIXED + "# ... rest of the code\n", "Fix add.", "in place of code"),
         ("NMAE = 1\n", "NAME = 1\n", "Fix the typo.", None),
         ("def get_x(): ...\n", "def get_y(): ...\n", "Add get_y.", "get_x"),
+        (CALC, CALC.replace("add", "times"), "Add a times function.", "add"),
+        (CALC, CALC.replace("return a - b", "...").replace("2", "3"), "Make double 3.", "a - b"),
+        (LOGGED, LOGGED.replace("-", "+").replace("    log(a)\n", ""), "Fix add.", "log(a)"),
+        (LOGGED, LOGGED.replace("    log(a)\n", ""), "Remove the logging calls to log.", None),
+        ("import os\nos.x(1)\n", "os.x(2)\n", "Pass 2.", "import os"),
+        ("import os\nos.x(1)\n", "print(2)\n", "Print 2.", None),
+        (ITEMS, "- one\n", "Replace item 1 with one.", "item 0"),
+        (ITEMS, "", "Remove the duplicate item.", "item 0"),
+        (f"/{'*' * 70}\n {'*' * 70}/\nint a;\n", "", "Fix it.", "leaves out"),
         ("A = 1\nB = 2\n", "B = 3\n", "Set B to 3.", "A"),
         ('{\n "a": 1,\n "b": 2\n}', '{\n "b": 3\n}', "Set b to 3.", "a"),
         ('{\n "a": 1,\n "b": 2\n}', '{"a": 1, "b": 3}', "Set b to 3.", None),
         ("db:\n  host: h\n  port: 1\n", "db:\n  port: 2\n", "Set the port to 2.", "host"),
         (JAVA, "class A {\n  int one() {\n    return 3;\n  }\n}\n", "Fix one.", "two"),
-        (SCRIPT, "import os\n\nfolder = '.'\n", "Use the dot.", "the lines from"),
-        ("Some prose.\n", "", "Fix the typo.", "the lines from"),
+        (SCRIPT, "import os\n\nfolder = '.'\n", "Use the dot.", "leaves out"),
+        ("Some prose.\n", "", "Fix the typo.", "leaves out"),
         (
             "def f(x):\n    y = x\n    y += 0\n    return y\n",
             "def f(x):\n    return x\n",
@@ -300,5 +359,5 @@ JAVA = "class A {\n  int one() {\n    return 1;\n  }\n  int two() {\n    return 
     ],
 )
 def test_a_rewrite_may_drop_only_what_the_request_is_about(old, new, request_text, cause):
-    fault = fault_in_rewrite(old, new, request_text)
+    fault = loss_in(old, new, request_text)
     assert cause in fault if cause else fault is None

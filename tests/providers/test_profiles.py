@@ -25,6 +25,8 @@ from tests.support.model_server import refuse
         ("Qwen/Qwen3-30B-A3B", "replace", True),
         ("mixtral-8x7b", "replace", True),
         ("glm-4-9b-chat-1m", "replace", True),
+        ("Qwen2_5_72B", "replace", True),
+        ("stablelm-2-1_6b", "whole", True),
         ("minimax-m2", "replace", True),
     ],
 )

@@ -10,17 +10,7 @@ from marline.context.sources import Page, Sources
 from marline.domain.errors import ConfigError
 from marline.domain.profile import Profile
 from marline.domain.text import one_line
-
-# Definitions written for Claude Code name the tools in its way.
-_OTHER_NAMES = {
-    "read": "read_file",
-    "write": "write_file",
-    "edit": "edit_file",
-    "multiedit": "edit_file",
-    "bash": "shell",
-    "ls": "glob",
-    "agent": "task",
-}
+from marline.tools.repair.names import own_tool_named
 
 
 class Definition(Struct, frozen=True):
@@ -78,7 +68,7 @@ def _tool_names(given: Any, file: Path) -> frozenset[str]:
     if not isinstance(names, list):
         raise ConfigError(f"The tools in {file} must be a list of names.")
     return frozenset(
-        name.removeprefix("mcp__") if "__" in name else _OTHER_NAMES.get(name.lower(), name.lower())
+        name.removeprefix("mcp__") if "__" in name else own_tool_named(name).lower()
         for name in map(str, names)
     )
 

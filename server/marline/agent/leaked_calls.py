@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 
 from marline.domain.chat import Piece, Receive, TextPiece, ToolPiece, ToolStart
 from marline.domain.text import to_json
+from marline.tools.repair.names import tool_named
 
 ASK_AGAIN = (
     "Your reply ended in a tool call written as text, so it did not run. If you meant to make it, "
@@ -25,15 +26,20 @@ _TAGS = (
     "<|channel|>commentary to=",
 )
 _BARE = ('{"name":', '[{"name":', '{"type":"function"', '```json{"name":', '```{"name":')
+_PATCH = "*** Begin Patch"
 _TAGGED = "|".join(map(re.escape, _TAGS))
-# After its tag a call goes on with a bracket or a name, and an explanation with a space and a word.
-_GOES_ON_AS_PROSE = rf"(?:{_TAGGED})(?: +[^\W\d]\w* |[.,:;`])"
+# After its tag a call goes on with a bracket or a name, and an explanation as a sentence.
+_GOES_ON_AS_PROSE = rf"(?:{_TAGGED})(?: +[^\W\d]\w* | *[.,:;`(])"
 _FRAMING = (
     r"(?:</?(?:tool_call|function_calls)>|<\|(?:python_tag|eo[mt]_id)\|>|\[TOOL_CALLS\]"
     r"|```(?:json)?|[;,\s])*"
 )
-_XML_CALL = r"""(?s)<(?:function=|invoke name=")([\w.:-]+)"?>(.*?)</(?:function|invoke)>"""
-_XML_ARGUMENT = r"""(?s)<parameter(?:=| name=")([\w-]+)"?>\n?(.*?)\n?</parameter>"""
+_XML_START = r"""<(?:function=|invoke name=")([\w.:-]+)"?>\s*|([\w.-]+)\s*(?=<arg_key>)"""
+_XML_ARGUMENT = (
+    r"""(?s)(?:<parameter(?:=| name=")([\w-]+)"?>|<arg_key>([\w-]+)</arg_key>\s*<arg_value>)"""
+    r"\n?(.*?)\n?</(?:parameter|arg_value)>\s*"
+)
+_XML_END = r"\s*</(?:function|invoke|tool_call)>"
 _NAME_THEN_JSON = r"([\w.-]+)(?:\[ARGS\]|\s*)(?=\{)"
 _START_CHARS = 80
 
@@ -46,8 +52,8 @@ class LeakedCalls:
     Text that begins or goes on as prose is passed on, so an example in it never runs.
     """
 
-    def __init__(self, is_tool: Callable[[str], bool], receive: Receive) -> None:
-        self._is_tool = is_tool
+    def __init__(self, offered: Collection[str], receive: Receive) -> None:
+        self._offered = offered
         self._receive = receive
         self._held: list[str] | None = []  # None once the answer is something else
         self._start = ""
@@ -65,19 +71,28 @@ class LeakedCalls:
         await self._receive(piece)
 
     async def finish(self, is_cut_off: bool) -> None:
-        text = "".join(self._held or ()).strip()
-        is_tagged = text.startswith(_TAGS)
-        calls, rest = _read_calls(text)
-        is_read = bool(calls) and not rest
-        if is_tagged and not is_read and not _has_prose(rest, bool(calls)):
-            # It gets an error as any broken call does, which asks the model for it again.
-            named = re.search(r'(?:"name":\s*"|name="|function=|functions\.)([\w-]+)', rest)
-            calls, rest = [*calls, (named[1] if named else "", rest or text)], ""
-        if rest or not (is_tagged or all(self._is_tool(name) for name, _ in calls)) or not calls:
-            return await self._release()
+        calls = self._calls_in("".join(self._held or ()).strip())
+        if not calls:
+            await self._release()
         for number, (name, arguments) in enumerate(calls):
             await self._receive(ToolStart(name))
             await self._receive(ToolPiece(number, arguments))
+
+    def _calls_in(self, text: str) -> list[Call]:
+        if text.startswith(_PATCH):
+            is_whole = text.endswith("*** End Patch") and "apply_patch" in self._offered
+            return [("apply_patch", to_json({"patch": text}).decode())] if is_whole else []
+        calls, rest = _read_calls(text)
+        if not text.startswith(_TAGS):
+            names = (tool_named(name, self._offered) for name, _ in calls)
+            return calls if not rest and all(name in self._offered for name in names) else []
+        if calls and not rest:
+            return calls
+        if _is_prose(rest, after_calls=bool(calls)):
+            return []
+        # None of it runs. It gets an error as any broken call does, which asks for it again.
+        named = re.search(r'(?:"name":\s*"|name="|function=|functions\.)([\w-]+)', rest)
+        return [(named[1] if named else "", text)]
 
     async def _release(self) -> None:
         text, self._held = "".join(self._held or ()), None
@@ -95,16 +110,16 @@ def ends_in_call(answer: str) -> bool:
 
 
 def _may_be_call(start: str) -> bool:
-    if any(tag.startswith(start[: len(tag)]) for tag in _TAGS):
+    if any(tag.startswith(start[: len(tag)]) for tag in (*_TAGS, _PATCH)):
         return not re.match(_GOES_ON_AS_PROSE, start)
     dense = "".join(start.split())
     return any(opening.startswith(dense[: len(opening)]) for opening in _BARE)
 
 
-def _has_prose(rest: str, after_calls: bool) -> bool:
+def _is_prose(rest: str, after_calls: bool) -> bool:
     """Whether what could not be read as a call is an explanation, and not a broken call."""
-    if after_calls:
-        return rest[0] not in "<[{"
+    if after_calls and not rest.startswith((*_TAGS, '{"name"')):
+        return True
     return re.search(r"</(?:tool_call|function|function_calls)>\s*[^\s<]", rest) is not None
 
 
@@ -123,28 +138,31 @@ def _read_calls(text: str) -> tuple[list[Call], str]:
 
 
 def _read_call(text: str, start: int) -> tuple[list[Call], int]:
-    if found := re.compile(_XML_CALL).match(text, start):
-        if (body := found[2].strip()).startswith("{"):
-            return [(found[1], body)], found.end()
-        if re.sub(_XML_ARGUMENT, "", body).strip():
-            raise ValueError("an argument is broken")
-        arguments = dict(re.findall(_XML_ARGUMENT, body))
-        return [(found[1], to_json(arguments).decode())], found.end()
     decoder = json.JSONDecoder(strict=False)
+    if opening := re.compile(_XML_START).match(text, start):
+        arguments: dict[str, object] = {}
+        position = opening.end()
+        if text.startswith("{", position):
+            arguments, position = decoder.raw_decode(text, position)
+        while found := re.compile(_XML_ARGUMENT).match(text, position):
+            arguments[found[1] or found[2]], position = found[3], found.end()
+        if not (closing := re.compile(_XML_END).match(text, position)):
+            raise ValueError("the call is not closed")
+        return [(opening[1] or opening[2], to_json(arguments).decode())], closing.end()
     if named := re.compile(_NAME_THEN_JSON).match(text, start):
         end = decoder.raw_decode(text, named.end())[1]
         return [(named[1], text[named.end() : end])], end
     value, end = decoder.raw_decode(text, start)
-    return list(_calls_in(value)), end
+    return list(_calls_in_json(value)), end
 
 
-def _calls_in(value: object) -> Iterator[Call]:
+def _calls_in_json(value: object) -> Iterator[Call]:
     match value:
         case [dict(), *_]:
             for item in value:
-                yield from _calls_in(item)
+                yield from _calls_in_json(item)
         case {"type": "function", "function": dict(inner)}:
-            yield from _calls_in(inner)
+            yield from _calls_in_json(inner)
         case {"name": str(name), "arguments": given, **rest} | {
             "name": str(name),
             "parameters": given,

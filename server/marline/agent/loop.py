@@ -11,7 +11,7 @@ from .rounds import close_open_calls, end_open_calls, is_empty, next_reply, run_
 from .small_models.guide import Guide
 
 _MAX_EMPTY_REPLIES = 3
-_NUDGE = "Your last reply was empty. Go on with the task, or give your answer."
+_WAS_EMPTY = "Your last reply was empty. Go on with the task, or give your answer."
 _GO_ON = 'Send a message, such as "continue", to go on'
 
 
@@ -51,7 +51,7 @@ async def _run_rounds(agent: Agent, prompt: UserMessage) -> Outcome:
         if is_empty(reply) and finish != "length":
             if (empty_replies := empty_replies + 1) == _MAX_EMPTY_REPLIES:
                 raise _only_empty_replies(agent)
-            agent.history.add(UserMessage((Note(_NUDGE),)))
+            agent.history.add(UserMessage((Note(_WAS_EMPTY),)))
             continue
         text, empty_replies = reply.text, 0
         if reply.calls:
@@ -70,7 +70,7 @@ async def _run_rounds(agent: Agent, prompt: UserMessage) -> Outcome:
         elif nudge := guide.nudge():
             agent.history.add(UserMessage((Note(nudge),)))
         else:
-            return Outcome("end_turn", text)
+            return Outcome("end_turn", text, message=guide.caveat())
     return _paused(agent, "max_rounds", text)
 
 

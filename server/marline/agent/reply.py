@@ -28,13 +28,18 @@ from marline.domain.events import (
     ToolCallStarted,
 )
 from marline.domain.messages import Headline, Reasoning, Reply, ReplyPart, Text, ToolCall, new_id
-from marline.domain.text import from_json, head_and_tail, to_json, well_formed
+from marline.domain.text import head_and_tail, well_formed
+from marline.tools.repair.parsing import encoded_arguments, parsed_arguments
 
 Describe = Callable[[str, dict[str, Any]], Headline]
 Repair = Callable[[str, Any], tuple[str, Any]]  # from a name and arguments to those that were meant
 
 _SNAPSHOT_SECONDS = 0.1
 _EAGER_CHARS = 1000
+_CUT_OFF = (
+    "Your reply reached the output limit in the middle of this call, so it did not run. Do the "
+    "work in smaller calls."
+)
 
 
 class _Stream(Struct):
@@ -201,28 +206,13 @@ def _finished(part: _Stream, cut_off: bool, repair: Repair) -> ReplyPart:
 def _checked(name: str, text: str, cut_off: bool, repair: Repair) -> tuple[str, str, str | None]:
     """The name, arguments that any server will take back, and why it must not run, if so."""
     try:
-        # A line end that is left unescaped in a string can mean only one thing.
-        value = from_json(text if text.strip() or cut_off else "{}", strict=False)
-        name, value = repair(name, value)
+        name, value = repair(name, parsed_arguments(text if text.strip() or cut_off else "{}"))
         if not isinstance(value, dict):
             raise ValueError("they must be an object")
-        return name, to_json(value).decode(), None
+        return name, encoded_arguments(value), None
     except (ValueError, RecursionError) as error:
-        name = repair(name, {})[0]
-        if cut_off:
-            return (
-                name,
-                "{}",
-                (
-                    "Your reply reached the output limit in the middle of this call, so it did not "
-                    "run. Do the work in smaller calls."
-                ),
-            )
-        return (
-            name,
-            "{}",
-            (
-                f"The arguments are not valid JSON ({error}), so the call did not run. "
-                f"Send it again. You sent: {head_and_tail(text, 400)}"
-            ),
+        fault = (
+            f"The arguments are not valid JSON ({error}), so the call did not run. "
+            f"Send it again. You sent: {head_and_tail(text, 400)}"
         )
+        return repair(name, {})[0], "{}", _CUT_OFF if cut_off else fault

@@ -24,7 +24,6 @@ from marline.domain.messages import Reply, ToolCall, ToolResult, UserMessage, ne
 from marline.domain.text import Json, to_json
 from marline.domain.usage import Usage
 from marline.tools.repair.calls import repaired
-from marline.tools.repair.names import tool_named
 
 from .agent import Agent
 from .breaker import RepeatBreaker
@@ -75,9 +74,10 @@ async def stream_reply(
     agent: Agent, request: ChatRequest, new_filter: NewFilter | None = None, is_shown: bool = True
 ) -> Completion:
     """One model call on the turn's account. Its reply is not logged."""
-    model, tools = agent.context.model, agent.bridge.tools
-    if request.tools and request.tool_choice != "none" and not request.output_schema:
-        new_filter = partial(LeakedCalls, lambda name: tool_named(name, tools) in tools)
+    model = agent.context.model
+    may_call = request.tools and request.tool_choice != "none" and not request.output_schema
+    if may_call and not new_filter:
+        new_filter = partial(LeakedCalls, [tool.name for tool in request.tools])
     return await agent.caller.call(
         model,
         request,

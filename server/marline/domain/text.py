@@ -27,17 +27,14 @@ def to_json(value: Any) -> bytes:
         return well_formed(json.dumps(msgspec.to_builtins(value), ensure_ascii=False)).encode()
 
 
-def from_json(text: str | bytes, strict: bool = True) -> Any:
-    """Parse JSON, keeping lone surrogates for the caller to join. Raises ValueError.
-
-    Unless it is `strict`, a string may hold control characters.
-    """
+def from_json(text: str | bytes) -> Any:
+    """Parse JSON, keeping lone surrogates for the caller to join. Raises ValueError."""
     try:
         try:
             return msgspec.json.decode(text)
         except ValueError:
             decoded = text if isinstance(text, str) else text.decode(errors="replace")
-            return json.loads(decoded, parse_constant=_refuse_constant, strict=strict)
+            return json.loads(decoded, parse_constant=_refuse_constant)
     except RecursionError:
         raise ValueError("nested too deeply") from None
 

@@ -16,7 +16,7 @@ _SMALL: dict[str, Any] = {
 _MOST_BILLIONS_IF_SMALL = 7
 _MOST_BYTES_IF_SMALL = 4_500_000_000  # which seven billion parameters take at four bits
 # "30b-a3b" has 30 billion parameters, and "8x7b" eight times seven.
-_SIZE = r"(?<![a-z\d.])e?(\d+(?:[._]\d+)?)([bm])(?![a-z\d])"
+_SIZE = r"(?<![a-z\d.])e?([01]_\d|\d+(?:\.\d+)?)([bm])(?![a-z\d])"
 # Each pattern that matches the name adds its fields, so a later one wins.
 _FAMILIES: dict[str, dict[str, Any]] = {
     r"smollm|tinyllama|phi-?[34](\.5)?-mini|phi3(:latest)?$|llama3\.2(:latest)?$": _SMALL,

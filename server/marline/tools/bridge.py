@@ -147,11 +147,11 @@ class ToolBridge(Struct):
         await self.emit(event)
 
     def _tool_for(self, call: ToolCall) -> Tool[Any]:
+        if call.fault:
+            raise ToolError(call.fault)
         if (tool := self.tools.get(call.name)) is None:
             offered = ", ".join(spec.name for spec in self.context.prefix.tools)
             raise ToolError(f"There is no tool {call.name[:100]!r}. The tools are: {offered}.")
-        if call.fault:
-            raise ToolError(call.fault)
         return tool
 
     async def _invoke(self, tool: Tool[Any], hooked: HookedCall) -> Output:

@@ -28,6 +28,10 @@ class Change:
     def has_outcome(self) -> bool:
         return bool(self._changed or self._failures)
 
+    @property
+    def is_complete(self) -> bool:
+        return bool(self._changed) and not self._failures
+
     async def take_result(
         self, call: ToolCall, result: ToolResult, shown: Iterable[Excerpt], may_move_on: bool
     ) -> None:
@@ -38,7 +42,11 @@ class Change:
             self._changed.append(place.path)
             self._leave()
             await self._queue_users(place.text, code, list(shown))
-        elif is_same_code(place.text, code) and (self._changed or self.queue[1:] or may_move_on):
+        elif (
+            code
+            and is_same_code(place.text, code)
+            and (self._changed or self.queue[1:] or may_move_on)
+        ):
             self._leave()
         elif call.fault and place.label not in self._retried:
             self._retried.add(place.label)

@@ -12,8 +12,8 @@ from .declarations import has_word
 from .intent import FILE_NAME
 from .transcript import as_plain_chat
 
-_MOST_FILES = 3
-_ANSWER_TOKENS = 100
+_MOST_FILES = 12
+_ANSWER_TOKENS = 200
 
 
 class Chooser:
@@ -36,7 +36,7 @@ class Chooser:
         return _options_in(answer, options)[:1]
 
     async def files(self, question: str, options: Sequence[str], least: int) -> list[str]:
-        counts = {"minItems": least, "maxItems": _MOST_FILES}
+        counts = {"minItems": least, "maxItems": min(len(options), _MOST_FILES)}
         schema = _object("files", {"type": "array", "items": _one_of(options), **counts})
         answer = await self._ask(f'{question} Reply as {{"files": [...]}}.', schema)
         return _options_in(answer, options)[:_MOST_FILES]

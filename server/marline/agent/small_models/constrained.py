@@ -6,9 +6,11 @@ The outcome is an ordinary reply with ordinary calls, so the rest of the loop is
 import re
 from functools import partial
 
+from msgspec import structs
+
 from marline.domain.chat import ChatRequest, Piece, TextPiece, ToolPiece, ToolSpec, ToolStart
-from marline.domain.messages import Reply, ToolResult
-from marline.domain.text import one_line, to_json
+from marline.domain.messages import Reply, ToolCall, ToolResult
+from marline.domain.text import code_span, one_line, to_json
 from marline.retrieval.scoring import is_test_file
 
 from ..agent import Agent
@@ -24,8 +26,9 @@ from .filters import ArgumentsCall, CodeBlockCall
 from .transcript import as_plain_chat, instruction_for
 
 # The briefing and the rewrites stand in for these.
-_FILE_TOOLS = ("read_file", "write_file", "edit_file", "apply_patch", "grep", "recall")
+_FILE_TOOLS = ("read_file", "write_file", "edit_file", "grep", "recall")
 _NEW_FILE = "a new file"
+_NO_CODE = "Nothing was written, since the reply had no code block."
 _SPARE_TOKENS = 500  # for new code, beyond the length of the old
 
 
@@ -37,14 +40,11 @@ class ConstrainedTurn:
         self._project = project
         self._listed = briefing.listed
         self._shown = {excerpt.label: excerpt for excerpt in briefing.excerpts}
+        self._has_unshown = briefing.unlisted > 0 or not self._shown.keys() >= set(briefing.listed)
         self._request = request
         self._used_tools: set[str] = set()
         self._change: Change | None = None  # once it is settled that files are to change
         self._last_write = ""  # the id of the reply that rewrote the first place in its queue
-
-    @property
-    def is_writing(self) -> bool:
-        return bool(self._change and self._change.queue)
 
     async def complete(self, request: ChatRequest) -> Completion:
         if self._change is None:
@@ -60,10 +60,26 @@ class ConstrainedTurn:
         if not (change.queue or change.has_outcome):
             change.queue = await self._choose_places(request, change.visited)
         if not change.queue:
-            return await own_reply(self._agent, [TextPiece(change.report())])
+            return await self._finish(request, change)
         if (place := change.queue[0]).label not in self._shown and self._project.exists(place.path):
             return await self._read([place])
         return await self._rewrite(request, place)
+
+    async def _finish(self, request: ChatRequest, change: Change) -> Completion:
+        """Run the command that was to follow the change, if any, and then report."""
+        shell = next((tool for tool in request.tools if tool.name == "shell"), None)
+        is_due = "command" in intent.steps_of(self._request) and change.is_complete
+        if shell and is_due and self._may_choose(shell.name):
+            return await self._call(request, shell)
+        lines = [change.report()]
+        if intent.spans_files(self._request) and self._has_unshown:
+            lines.append("Only the files that matched best were looked at.")
+        match list(self._agent.history.live.values())[-2:]:
+            case [Reply(parts=[ToolCall(name="shell") as call]), ToolResult(text=output)]:
+                command = code_span(one_line(str(call.parsed_arguments().get("command")), 200))
+                status = output.rpartition("\n")[2]
+                lines.append(f"{command}: {one_line(status, 200)}")
+        return await own_reply(self._agent, [TextPiece("\n\n".join(lines))])
 
     def _may_choose(self, tool: str) -> bool:
         """A tool is called once a turn, since a small model would not know when to stop."""
@@ -72,7 +88,8 @@ class ConstrainedTurn:
 
     async def _choose_action(self, request: ChatRequest, tools: dict[str, ToolSpec]) -> str:
         """It is offered only what the request's wording leaves open, since it chooses poorly."""
-        if "shell" in tools and intent.asks_to_run(self._request):
+        steps = [step for step in intent.steps_of(self._request) if step != "question"]
+        if "shell" in tools and steps[:1] == ["command"]:
             return "shell"
         plain, actions = intent.intent_of(self._request), {}
         may_edit = plain in (None, "change") and self._agent.bridge.may_change_files
@@ -146,20 +163,25 @@ class ConstrainedTurn:
 
     async def _rewrite(self, request: ChatRequest, place: Excerpt) -> Completion:
         old = self._agent.history.mask(place.text)
-        if place.line is None:
+        if place.line is None and (not old or "write_file" in self._agent.bridge.tools):
             tool, given, argument = "write_file", {"path": place.path}, "content"
-            ending = "" if old and not old.endswith("\n") else "\n"
         else:
             tool, given, argument = "edit_file", {"path": place.path, "old_text": old}, "new_text"
-            ending = ""
+        ending = "\n" if not old or old.endswith("\n") else ""
+        nests = "```" in old or place.path.endswith(".md")
         most = len(old) // 2 + _SPARE_TOKENS if old else None
         asking = as_plain_chat(request, instruction_for(tool, given)).replace(
             max_tokens=min(filter(None, (most, request.max_tokens)), default=None),
             # What follows the code block is an explanation that nobody would see.
-            stop=() if "```" in old or place.path.endswith(".md") else ("\n```\n",),
+            stop=() if nests else ("\n```\n",),
         )
-        new_filter = partial(CodeBlockCall, tool, given, argument, ending)
+        new_filter = partial(CodeBlockCall, tool, given, argument, ending, nests)
         done = await stream_reply(self._agent, asking, new_filter)
+        if not done.reply.calls and done.finish != "refusal":
+            call: list[Piece] = [ToolStart(tool), ToolPiece(0, to_json(given).decode())]
+            reply = (await own_reply(self._agent, call)).reply
+            failed = structs.replace(reply.calls[0], fault=_NO_CODE)
+            done = done._replace(reply=structs.replace(reply, parts=(failed,)))
         self._last_write = done.reply.id
         return done
 

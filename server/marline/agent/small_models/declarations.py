@@ -4,6 +4,7 @@ A parser would not do: the text may be part of a file, or one that a model has b
 """
 
 import re
+from difflib import SequenceMatcher
 
 from marline.workspace.lines import lines_of
 
@@ -14,10 +15,11 @@ _DECLARATION = re.compile(
     | ^[ \t]*"([\w.@/-]+)"[ ]*:                       # a key in JSON
     | ^[ \t]*(?!else|try|finally|default)([\w-]+):(?:[ ][^=\n]*[^,=\n])?$  # a key in YAML
     | ^\[+([\w.-]+)\]                                 # a table in TOML or INI
-    | ^[ \t]*(?!if|for|while|switch|catch|else|return)(?:[\w<>\[\]*&:]+[ *&]+)*(\w+)
-      \([^;\n]*\)[\w ,:<>\[\]]*\{$                    # a method, or a function in C
+    | ^[ \t]*+(?!if|for|while|switch|catch|else|return)(?:[\w<>\[\]:]++[ *&]++)*+(\w++)
+      \([^;\n]*\)[\w ,:<>\[\]]*+\{$                   # a method, or a function in C
     """
 )
+_ALIKE = 0.75
 _MAX_LINE_CHARS = 200  # so that no pattern takes long on a line
 
 
@@ -31,6 +33,14 @@ def names_lost(old: str, new: str) -> list[str]:
     """The names that the old text declares and the new one does not."""
     kept = declared(new)
     return [name for name in declared(old) if name not in kept and f'"{name}":' not in new]
+
+
+def is_respelling(new_name: str, old_name: str) -> bool:
+    return SequenceMatcher(None, new_name, old_name).ratio() >= _ALIKE
+
+
+def is_import(line: str) -> bool:
+    return re.match(r"(?:import|from \S+ import|use|#include|require)\b", line) is not None
 
 
 def has_word(text: str, word: str) -> bool:

@@ -71,6 +71,11 @@ class Project(Struct):
         except (ToolError, OSError):
             return None
 
+    async def text_as_read(self, path: str) -> str | None:
+        """What the user has typed since then is for the merge to keep, and not for the model."""
+        text = await self.text_of(path)
+        return text and (self.seen.base(resolve(self.files.roots.absolute(path))) or text)
+
     def exists(self, path: str) -> bool:
         return os.path.isfile(self.files.roots.absolute(path))
 

@@ -5,27 +5,28 @@ import re
 from marline.domain.chat import Piece, Receive, TextPiece, ToolPiece, ToolStart
 from marline.domain.text import Json, to_json
 
-_FENCE = re.compile(r"(`{3,})[\w+#.-]*\s*")
+_FENCE = re.compile(r"(`{3,})([^`]*)")
 
 
 class CodeBlockCall:
-    """A filter for a reply's pieces. An answer with no code block stays an answer."""
+    """A filter that passes on only the code block of an answer, as a call."""
 
     def __init__(
-        self, tool: str, given: Json, argument: str, ending: str, receive: Receive
+        self, tool: str, given: Json, argument: str, ending: str, nests: bool, receive: Receive
     ) -> None:
-        """The code becomes `argument`, beside those `given`. Its last line ends with `ending`."""
+        """The code becomes `argument`, beside those `given`. Its last line ends with `ending`.
+
+        With `nests` the code may have fences of its own, so only the last fence closes it.
+        """
         self._tool = tool
-        self._path = given["path"]
         self._opening = to_json(given | {argument: ""}).decode().removesuffix('"}')
         self._ending = ending
+        self._nests = nests
         self._receive = receive
-        self._prose = ""
         self._line = ""
         self._fence = ""
-        self._inner_blocks = 0  # A Markdown file may have code blocks of its own.
+        self._held: list[str] = []  # the lines from the latest fence that may close the block
         self._separator = ""
-        self._is_closed = False
         self._is_passing = False  # The model made a call of its own.
 
     async def receive(self, piece: Piece) -> None:
@@ -37,30 +38,28 @@ class CodeBlockCall:
             await self._take(line.removesuffix("\r"))
 
     async def finish(self, is_cut_off: bool) -> None:
-        if self._line:
+        if self._line and not self._is_passing:
             await self._take(self._line)
-        if not self._fence and self._prose.strip():
-            text = f"{self._path} was not changed. The model said:\n\n{self._prose.strip()}"
-            await self._receive(TextPiece(text))
-        elif self._fence and (self._is_closed or not is_cut_off):
+        if self._fence and (not is_cut_off or (self._held and not self._nests)):
             await self._receive(ToolPiece(0, _escaped(self._ending) + '"}'))
 
     async def _take(self, line: str) -> None:
-        fence = _FENCE.fullmatch(line)
-        if self._is_closed:
-            return
+        fence = _FENCE.fullmatch(line.rstrip())
         if not self._fence:
-            self._prose += f"{line}\n"
             if fence:
                 self._fence = fence[1]
                 await self._receive(ToolStart(self._tool))
                 await self._receive(ToolPiece(0, self._opening))
-            return
-        if fence and len(fence[1]) >= len(self._fence):
-            self._inner_blocks += -1 if line.strip() == fence[1] else 1
-            if self._inner_blocks < 0:
-                self._is_closed = True
-                return
+        elif fence and not fence[2] and len(fence[1]) >= len(self._fence):
+            for earlier in self._held if self._nests else ():
+                await self._write(earlier)
+            self._held = [line]
+        elif self._held:
+            self._held.append(line)
+        else:
+            await self._write(line)
+
+    async def _write(self, line: str) -> None:
         await self._receive(ToolPiece(0, _escaped(self._separator + line)))
         self._separator = "\n"
 

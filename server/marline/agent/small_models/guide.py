@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import anyio.to_thread
 from msgspec import structs
 
 from marline.domain.chat import ChatRequest
@@ -19,9 +20,14 @@ if TYPE_CHECKING:
     from .constrained import ConstrainedTurn
     from .excerpts import Project
 
-_NUDGE = "No file has changed, since code in an answer changes nothing. Make the change now."
-_ONLY_ASKED = "The user asked a question, so nothing was changed. Answer it in words."
+_MAKE_THE_CHANGE = (
+    "You have edited no file, and code in an answer changes nothing. Make the change now."
+)
+_ONLY_ASKED = "The user asked a question, so you may only read. Answer it in words."
 _EARLIER_FILES = 2
+_CORE_TOOLS = frozenset(
+    ("read_file", "write_file", "edit_file", "grep", "shell", "skill", "submit_plan", "recall")
+)
 
 
 class Guide:
@@ -32,7 +38,8 @@ class Guide:
         self._message = message
         self._briefing: Briefing | None = None
         self._constrained: ConstrainedTurn | None = None
-        self._may_nudge = message.is_prompt
+        self._was_nudged = False
+        self._has_tried_to_edit = False
 
     async def brief(self) -> None:
         """Show it the listing and the most relevant files, by calls that pass the gate."""
@@ -57,9 +64,7 @@ class Guide:
     async def complete(self, request: ChatRequest) -> Completion:
         if not self._briefing:
             return await stream_reply(self._agent, request)
-        # A program that says how the model is to answer has the last word.
-        is_free = request.tool_choice in (None, "auto") and not request.output_schema
-        if is_free and self._agent.context.profile.constrain_calls:
+        if self._agent.context.profile.constrain_calls and _can_be_constrained(request):
             done = await self._constrained_turn(self._briefing).complete(request)
         else:
             done = await stream_reply(self._agent, request)
@@ -68,12 +73,22 @@ class Guide:
 
     def nudge(self) -> str | None:
         """What to say, once, to a model that was asked for a change and only talked."""
-        is_due = self._may_nudge and self._briefing and self._agent.bridge.may_change_files
-        self._may_nudge = False
-        wants_change = (
-            self._constrained.is_writing if self._constrained else self._intent == "change"
-        )
-        return _NUDGE if is_due and wants_change else None
+        if self._was_nudged or not self._owes_a_change:
+            return None
+        self._was_nudged = True
+        return _MAKE_THE_CHANGE
+
+    def caveat(self) -> str | None:
+        """For the user, since such a model may still claim that it has made the change."""
+        return "The model edited no file." if self._owes_a_change else None
+
+    @property
+    def _owes_a_change(self) -> bool:
+        """A constrained turn has no need of this, since marline itself reports how it went."""
+        if not self._briefing or self._constrained or self._has_tried_to_edit:
+            return False
+        is_asked = self._message.is_prompt and self._intent == "change"
+        return is_asked and self._agent.bridge.may_change_files
 
     @property
     def _applies(self) -> bool:
@@ -120,12 +135,27 @@ class Guide:
         """The call, with a fault if it must not run."""
         from .rewrites import vetted_rewrite
 
-        kind = self._agent.bridge.headline(call.name, {}).kind
-        if kind not in ("edit", "move", "delete") or call.fault:
+        agent = self._agent
+        is_edit = agent.bridge.headline(call.name, {}).kind in ("edit", "move", "delete")
+        self._has_tried_to_edit |= is_edit
+        if call.fault or not (self._constrained or agent.context.profile.edit_format == "whole"):
             return call
-        self._may_nudge = False
-        if self._agent.context.profile.edit_format != "whole" and not self._constrained:
-            return call
-        if self._intent == "question":
+        if self._intent == "question" and (is_edit or await self._may_write(call)):
             return structs.replace(call, fault=_ONLY_ASKED)
-        return await vetted_rewrite(call, self._project, self._request, bool(self._constrained))
+        if not is_edit:
+            return call
+        prompt, is_constrained = agent.history.prompt(), bool(self._constrained)
+        words = prompt.typed_text if prompt else self._request  # No note of ours excuses a loss.
+        return await vetted_rewrite(call, self._project, words, agent.history.mask, is_constrained)
+
+    async def _may_write(self, call: ToolCall) -> bool:
+        if call.name != "shell":
+            return False
+        command = str(call.parsed_arguments().get("command"))
+        return not await anyio.to_thread.run_sync(self._project.policy().only_reads, command)
+
+
+def _can_be_constrained(request: ChatRequest) -> bool:
+    """The steps know only the core tools, and a program that says how to answer has its way."""
+    is_free = request.tool_choice in (None, "auto") and not request.output_schema
+    return is_free and all(tool.name in _CORE_TOOLS for tool in request.tools)

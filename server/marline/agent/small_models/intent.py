@@ -18,8 +18,9 @@ _QUOTED = r"(?s)```.*?(?:```|\Z)|`[^`\n]*`"
 _SENTENCE_END = r"(?<=\?)\s|[.!](?:\s|$)|\n"
 _CLAUSE_END = r"[,;:]\s|\s-+\s|\b(?:and|then|so|but)\b"
 _POLITENESS = (
-    r"(?:(?:please|pls|now|also|just|ok|okay|hey|hi|let'?s|go ahead|try to|help me|how about"
-    r"|(?:can|could|would|will) (?:you|u|we)|(?:i|we)(?: want|'d like| need)(?: you)? to)\s+)*"
+    r"(?:(?:please|pls|now|also|just|ok|okay|hey|hi|let'?s|go ahead|try to|help me|any chance"
+    r"|(?:can|could|would|will) (?:you|u|we)|you (?:can|could)"
+    r"|(?:i|we)(?: want|'d like| need)(?: you)? to)\s+)*"
 )
 _REMOVING = "remove|delete|drop|strip|get rid|clean|inline|simplify|shorten"
 _RESHAPING = "rename|refactor|rewrite|replace|convert|move|split|merge|extract|translate"
@@ -28,37 +29,58 @@ _CHANGING = (
     "|give|put|use|raise|lower|increase|decrease|reduce|bump|enable|disable|switch|correct|repair"
     "|handle|insert|append|extend|improve|optimi[sz]e|speed|sort|swap|wrap|document|format|apply"
 )
-_ORDER = rf"(?:{_CHANGING})\b(?! (?:me|us)\b)(?![(_.]\S)\s"
+_NOT_A_FILE = r"me|us|an? (?:\w+ )?(?:summary|overview|explanation|description|list of|example)"
+_ORDER = rf"(?:{_CHANGING}) (?!(?:{_NOT_A_FILE})\b)"
 _ASKING = (
     r"(?:(?:what|why|how)(?! about| not| don't)|where|which|who|when (?:is|are|do|does|did|will)"
-    r"|is|are|does|did|(?:do|should) (?:i|we|you|they)"
-    r"|explain|describe|summari[sz]e|(?:tell|show) me)\b"
+    r"|is|are|does|did|(?:do|should) (?:i|we|you|they)|explain|describe|summari[sz]e"
+    rf"|list (?:the|all|every|what)|(?:tell|show|give|write|make) (?:{_NOT_A_FILE}))\b"
+)
+_FORBIDDING = (
+    r"\b(?:don'?t|do not|never|without) (?:chang|edit|modify|touch|fix)\w*"
+    r"(?: (?:anything|any \w+|it|yet|the (?:code|files?))\b|[.,!]|$)|\bno (?:changes|edits)\b"
 )
 _WISH = r"\b(?:should(?:n'?t)?|must|needs?|has to|supposed to|i want)\b"
 _COMMANDING = (
     r"(?:run|execute|install|commit)\s"
-    rf"|(?:delete|remove|rename|move) (?:the )?(?:file )?{FILE_NAME}"
+    rf"|(?:delete|remove|rename|move) (?:the )?(?:file )?{FILE_NAME}(?! from)"
 )
 _WONDERING = r"\b(?:wonder(?:ing)?|curious|not sure|no idea|(?:don't|do not) (?:understand|get))\b"
 _PLEASANTRY = r"(?:\W*(?:thanks?|you|thx|hi|hello|hey|ok|okay|great|good|nice|cool|perfect)\b)+\W*"
+# As in "mind fixing it?", which is a question only by its form.
+_SUGGESTING = r"\b(?:mind|how about|what about|why not|why don't|can you|could you|possible to)\b"
 
 
 def intent_of(request: str) -> Intent | None:
     """None where the wording leaves it open, as in a bare report of a fault."""
-    text, clauses = _prose(request), list(_clauses(request))
-    if any(re.match(_ORDER, c) and not re.match(_COMMANDING, c) for c in clauses):
+    text, steps = _prose(request), steps_of(request)
+    if "change" in steps and not re.search(_FORBIDDING, text):
         return "change"
-    if asks_to_run(request):
+    if "command" in steps:
         return "command"
-    if any(re.match(_ASKING, clause) for clause in clauses) or text.endswith(("?", "？")):
+    if "question" in steps or re.search(_FORBIDDING, text):
         return "question"
+    if text.endswith(("?", "？")):
+        return None if re.search(_SUGGESTING, text) else "question"
     if re.search(_WISH, text):
         return "change"
     return "question" if re.search(_WONDERING, text) or re.fullmatch(_PLEASANTRY, text) else None
 
 
-def asks_to_run(request: str) -> bool:
-    return any(re.match(_COMMANDING, clause) for clause in _clauses(request))
+def steps_of(request: str) -> list[Intent]:
+    """What its clauses plainly ask for, in their order."""
+    patterns: dict[Intent, str] = {"command": _COMMANDING, "question": _ASKING, "change": _ORDER}
+    found = (
+        next((kind for kind, pattern in patterns.items() if re.match(pattern, clause)), None)
+        for clause in _clauses(request)
+    )
+    return [kind for kind in found if kind]
+
+
+def subjects_of(request: str) -> set[str]:
+    """Its words and their parts in lower case, but for a verb that gives an order."""
+    text = re.sub(rf"(?:^|(?<=[.!?] )){_POLITENESS}(?:{_CHANGING}) ", " ", request.strip().lower())
+    return {*re.findall(r"\w+", text), *re.findall(r"[^\W_]+", text)}
 
 
 def asks_to_remove(request: str) -> bool:
@@ -115,8 +137,12 @@ def _prose(request: str) -> str:
 def _clauses(request: str) -> Iterator[str]:
     """Each without its polite opening, and with a space at its end."""
     for sentence in re.split(_SENTENCE_END, _prose(request)):
+        is_asking = False
         for part in re.split(_CLAUSE_END, sentence):
             clause = re.sub(f"^{_POLITENESS}", "", part.strip()) + " "
-            yield clause
-            if re.match(_ASKING, clause) and sentence.endswith("?"):
-                break  # In "how do I parse and sort it?", the second verb is no order.
+            # "Explain it and fix it" ends in an order, and "explain how add and remove work" not.
+            if not is_asking or re.match(r"\w+ (?:it|them|that|the) ", clause):
+                yield clause
+            is_asking = is_asking or re.match(_ASKING, clause) is not None
+            if is_asking and re.search(r"\bhow (?:to|\w+ (?:i|we|you))\b", clause):
+                break

@@ -84,8 +84,11 @@ def instruction_for(tool: str, given: Json) -> str:
 
 def _exchange(call: ToolCall) -> tuple[str, str]:
     given = call.parsed_arguments()
-    code = given.get({"write_file": "content", "edit_file": "new_text"}.get(call.name, ""))
-    answer = _code_block(str(given.get("path")), code) if isinstance(code, str) else call.arguments
+    code = given.get("content", given.get("new_text"))
+    if call.name not in ("write_file", "edit_file") or "edits" in given:
+        answer = call.arguments
+    else:
+        answer = _code_block(str(given.get("path")), code) if isinstance(code, str) else "(no code)"
     return instruction_for(call.name, given), answer
 
 

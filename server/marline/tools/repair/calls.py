@@ -9,7 +9,7 @@ from marline.domain.text import Json, from_json
 from marline.domain.tools import Tool
 
 from ..built_in import BuiltIn
-from .habits import HABITS, meant_call
+from .habits import HABITS, editor_call, patch_in
 from .names import choice_named, tool_named
 from .values import fitted, with_own_names
 
@@ -19,11 +19,20 @@ _WRAPPERS = ("arguments", "parameters", "args", "input")
 def repaired(written_name: str, value: Any, tools: Mapping[str, Tool[Any]]) -> tuple[str, Any]:
     """The name and the arguments that were meant. `value` is the JSON that the model sent."""
     name = tool_named(written_name, tools)
+    try:
+        return _repaired(name, written_name, value, tools)
+    except (TypeError, ValueError, AttributeError, ArithmeticError):
+        return name, value  # Its values or the tool's schema are too odd, so the tool must judge.
+
+
+def _repaired(
+    name: str, written_name: str, value: Any, tools: Mapping[str, Tool[Any]]
+) -> tuple[str, Any]:
     given = _unwrapped(value, _schema_of(tools.get(name)))
     if not isinstance(given, dict):
         return name, given
-    if (meant := meant_call(name, given))[0] in tools:
-        name, given = meant
+    if name not in tools:
+        name, given = editor_call(name, given)
     tool = tools.get(name)
     if "properties" not in (schema := _schema_of(tool)):
         return name, given
@@ -32,6 +41,8 @@ def repaired(written_name: str, value: Any, tools: Mapping[str, Tool[Any]]) -> t
     given = dict(with_own_names(given, schema["properties"]))
     if habit := HABITS.get(name):
         habit(given, written_name)
+    if name == "shell" and "apply_patch" in tools and (patch := patch_in(given.get("command"))):
+        return "apply_patch", {"patch": patch}
     for argument, choices in tool.choices().items():
         if isinstance(given.get(argument), str):
             given[argument] = choice_named(given[argument], choices)

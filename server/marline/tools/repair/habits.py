@@ -15,9 +15,11 @@ from .names import fold
 _FOLDER_ARGUMENTS = ("workdir", "cwd", "directory", "dir_path", "working_directory")
 _JSON_FILE = r"(?i).*(\.(json[c5]?|ipynb|webmanifest|code-workspace)|(^|/)\.\w+rc)"
 _PATCH_COMMAND = (
-    r"""(?s)\s*apply_?patch\s+(<<\s*\S+\s*|["'])?"""
-    r"""(\*\*\* Begin Patch\n.*\*\*\* End Patch)(["']|\s+\w+)?\s*"""
+    r"""(?s)\s*(?:cd (?P<folder>[\w./-]+|'[^'\n]+') && (?:\{\n)?)?"""
+    r"""apply_?patch\s+(?:<<\s*\S+\s*|["'])?"""
+    r"""(?P<patch>\*\*\* Begin Patch\n.*\*\*\* End Patch)(?:["']|\s+\w+)?\s*\}?"""
 )
+_PATH_IN_PATCH = r"(?m)^(\*\*\* (?:\w+ File|Move to): *)(?=[^/ ])"
 _EDITOR_TOOLS = ("str_replace_editor", "str_replace_based_edit_tool")
 _EDITOR_COMMANDS = {"view": "read_file", "create": "write_file", "str_replace": "edit_file"}
 # ripgrep's names for kinds of file, where the name is not simply the ending.
@@ -37,23 +39,29 @@ _FILE_TYPES = {
 }
 
 
-def meant_call(name: str, given: Json) -> tuple[str, Json]:
-    """For the calls whose arguments say which tool is meant."""
-    match given.get("command"):
-        case str(command) if name in _EDITOR_TOOLS and command in _EDITOR_COMMANDS:
-            return _EDITOR_COMMANDS[command], {k: v for k, v in given.items() if k != "command"}
-        case ["apply_patch" | "applypatch", str(patch)] if name == "shell" and len(given) == 1:
-            return "apply_patch", {"patch": patch}
-        case str(command) if name == "shell" and len(given) == 1:
-            if typed := re.fullmatch(_PATCH_COMMAND, command):
-                return "apply_patch", {"patch": typed[2]}
+def editor_call(name: str, given: Json) -> tuple[str, Json]:
+    """Claude's text editor is one tool, whose `command` says which of ours is meant."""
+    command = given.get("command")
+    if name in _EDITOR_TOOLS and isinstance(command, str) and command in _EDITOR_COMMANDS:
+        return _EDITOR_COMMANDS[command], {k: v for k, v in given.items() if k != "command"}
     return name, given
+
+
+def patch_in(command: object) -> str | None:
+    """The patch of a command that is only `apply_patch`, as GPT models type it into a shell."""
+    if not (isinstance(command, str) and (typed := re.fullmatch(_PATCH_COMMAND, command))):
+        return None
+    if not (folder := (typed["folder"] or "").strip("'").rstrip("/")):
+        return typed["patch"]
+    return re.sub(_PATH_IN_PATCH, lambda start: f"{start[1]}{folder}/", typed["patch"])
 
 
 def _shell(given: Json, written_name: str) -> None:
     match given.get("command"):
         case ["bash" | "sh" | "/bin/bash" | "/bin/sh", "-c" | "-lc", str(line)]:
             given["command"] = line
+        case ["apply_patch" | "applypatch", str(patch)]:
+            given["command"] = f"apply_patch <<'EOF'\n{patch.strip()}\nEOF"
         case [str(), *_] as words if all(isinstance(word, str) for word in words):
             given["command"] = shlex.join(words) if words[1:] else words[0]
     # Claude Code's `Bash` counts in milliseconds.
@@ -74,7 +82,8 @@ def _in_folder(folder: str, command: str) -> str:
         return command
     is_one_chain = not re.search(r"[;\n#]|\|\||(?<![&>])&(?![&>])", command)
     quoted = shlex.quote(f"./{folder}" if folder.startswith("-") else folder)
-    quoted = f"~/{shlex.quote(folder[2:])}" if folder.startswith("~/") else quoted
+    if folder.partition("/")[0] == "~":
+        quoted = f"~/{shlex.quote(folder[2:] or '.')}"
     return f"cd {quoted} && " + (command if is_one_chain else f"{{\n{command}\n}}")
 
 
@@ -136,7 +145,16 @@ def _ask_user(given: Json, written_name: str) -> None:
             del given["questions"]
             given |= only
     if isinstance(options := given.get("options"), list):
-        given["options"] = [o.get("label", o) if isinstance(o, dict) else o for o in options]
+        given["options"] = list(map(_option_text, options))
+
+
+def _option_text(option: object) -> object:
+    match option:
+        case {"label": str(label), "description": str(description)} if description:
+            return f"{label}: {description}"
+        case {"label": str(label)}:
+            return label
+    return option
 
 
 HABITS: dict[str, Callable[[Json, str], None]] = {

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 
 _TOOLS = {
-    "read_file": "read view view_file open_file cat",
+    "read_file": "read view view_file open_file cat view_image",
     "write_file": "write create_file write_to_file",
     "edit_file": "edit multi_edit replace str_replace search_replace replace_string_in_file",
     "apply_patch": "patch",
@@ -54,8 +54,9 @@ _VALUES = {
 # These only explain a call or shape how its result is shown, so leaving them out changes nothing.
 _HARMLESS = (
     "description explanation justification reason thought instruction active_form priority id "
-    "header -n head_limit max_output_tokens yield_time_ms"
+    "header -n head_limit max_output_tokens yield_time_ms login"
 )
+_MEANT_IF_FALSE = "overwrite exist_ok create regex is_regex use_regex recursive"
 
 
 def tool_named(name: str, known: Collection[str]) -> str:
@@ -65,6 +66,11 @@ def tool_named(name: str, known: Collection[str]) -> str:
     # gpt-oss lets a token of its own format leak into the name.
     bare = re.sub(r"^(functions|default_api)[.:]|^mcp__|<\|.*", "", name.strip())
     return _match(bare, known, _TOOLS) or name
+
+
+def own_tool_named(name: str) -> str:
+    """The same, among all of marline's own tools."""
+    return tool_named(name, _TOOLS)
 
 
 def argument_named(name: str, known: Collection[str]) -> str:
@@ -77,8 +83,11 @@ def choice_named(value: str, choices: Collection[str]) -> str:
     return _match(value, choices, {}) or _match(_VALUES.get(fold(value), ""), choices, {}) or value
 
 
-def is_harmless(argument: str) -> bool:
-    return fold(argument) in map(fold, _HARMLESS.split())
+def asks_for_nothing(argument: str, value: object) -> bool:
+    """For an argument that the tool does not have. Models fill gaps with null or false."""
+    if value is False:
+        return fold(argument) not in map(fold, _MEANT_IF_FALSE.split())
+    return value is None or fold(argument) in map(fold, _HARMLESS.split())
 
 
 def fold(name: str) -> str:

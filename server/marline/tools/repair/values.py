@@ -6,7 +6,7 @@ from typing import Any
 
 from marline.domain.text import Json, from_json
 
-from .names import argument_named, choice_named, is_harmless
+from .names import argument_named, asks_for_nothing, choice_named
 
 _FROM_TEXT: dict[str, tuple[type, ...]] = {
     "array": (list,),
@@ -37,6 +37,8 @@ def fitted(value: Any, schema: Any, is_own: bool) -> Any:
             return str(value)
         case "string", str() if is_own and "enum" in schema:
             return choice_named(value, schema["enum"])
+        case "string", [str(only)] if is_own:
+            return only
         case "array", list():
             return [fitted(item, schema.get("items"), is_own) for item in value]
         case "array", dict() if "object" in _kinds_of(schema.get("items")):
@@ -57,12 +59,12 @@ def with_own_names(given: Json, known: Json) -> Json:
 
 def _fitted_fields(given: Json, schema: Json, is_own: bool) -> Json:
     known, fields = schema["properties"], {}
+    required = schema["required"] if isinstance(schema.get("required"), list) else ()
     for name, value in (with_own_names(given, known) if is_own else given).items():
         if name not in known:
-            # Models fill the gaps in a call with null or false, which ask for nothing.
-            if not (is_own and (value is None or value is False or is_harmless(name))):
+            if not (is_own and asks_for_nothing(name, value)):
                 fields[name] = value
-        elif name in (schema.get("required") or ()) or not _is_absent(value, known[name]):
+        elif name in required or not _is_absent(value, known[name]):
             fields[name] = fitted(value, known[name], is_own)
     return fields
 

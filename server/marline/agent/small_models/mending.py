@@ -1,0 +1,97 @@
+"""Putting right what a small model usually gets wrong as it writes a file or definition anew."""
+
+import re
+import textwrap
+
+from marline.workspace.diffs import splices
+from marline.workspace.lines import lines_of
+
+from .declarations import declared, is_import, is_respelling, names_lost
+from .intent import asks_to_format, asks_to_remove, asks_to_reshape
+
+_LEAD_IN = ("@", "#", "//", "/*")  # a decorator or comment, which belongs to what follows
+_CONTINUING = (" ", "\t", ")", "]", "}")
+
+
+def mended(old: str, new: str, request: str) -> str:
+    if asks_to_format(request):
+        return new
+    new = _indented_like(old, new)
+    if not (asks_to_remove(request) or asks_to_reshape(request)):
+        new = _completed(old, new)
+    return _spaced_like(old, new)
+
+
+def _completed(old: str, new: str) -> str:
+    """If it wrote only the definitions that it changed or added, they go into the old text."""
+    blocks, written = _top_level_blocks(old), _top_level_blocks(new)
+    own = {_name_of(block): block for block in written if block not in blocks}
+    imports = [block for block in written if block not in blocks and is_import(block)]
+    names = [_name_of(block) for block in blocks]
+    others = [b for b in written if not (_name_of(b) or b in blocks or b in imports)]
+    is_partial = any(name and name not in map(_name_of, written) for name in names)
+    is_method = any(re.search(r"\((?:self|cls)\b", block.partition("\n")[0]) for block in written)
+    is_ambiguous = any(name and names.count(name) > 1 for name in own)
+    if others or is_method or is_ambiguous or not (is_partial and any(own)):
+        return new
+    added = [block for name, block in own.items() if name and name not in names]
+    if any(
+        is_respelling(_name_of(block), lost) for block in added for lost in names_lost(old, new)
+    ):
+        return new
+    whole = [
+        own.get(name, block) if name else block for name, block in zip(names, blocks, strict=True)
+    ]
+    end = max(number for number, name in enumerate(names) if name) + 1
+    whole[end:end] = [f"\n\n{block}" for block in added]
+    start = next((number for number, block in enumerate(whole) if is_import(block)), 0)
+    whole[start:start] = imports
+    return "\n".join(whole) + new[len(new.rstrip("\r\n")) :]
+
+
+def _top_level_blocks(text: str) -> list[str]:
+    blocks: list[list[str]] = []
+    for line in lines_of(text):
+        is_led_in = bool(blocks) and blocks[-1][-1].startswith(_LEAD_IN)
+        if blocks and (not line or line.startswith(_CONTINUING) or is_led_in):
+            blocks[-1].append(line)
+        else:
+            blocks.append([line])
+    return [block for lines in blocks if (block := "\n".join(lines).rstrip())]
+
+
+def _name_of(block: str) -> str:
+    first = next((line for line in block.split("\n") if not line.startswith(_LEAD_IN)), "")
+    return next(iter(declared(first)), "")
+
+
+def _indented_like(old: str, new: str) -> str:
+    """A model that is shown a method tends to write it back at the left margin."""
+    indent = old[: len(old) - len(old.lstrip(" \t"))]
+    return textwrap.indent(new, indent) if indent and not new[:1].isspace() else new
+
+
+def _spaced_like(old: str, new: str) -> str:
+    """A line that stays gets back the blank lines before it, which a small model tends to drop."""
+    before, after = _with_gaps(old), _with_gaps(new)
+    gaps: list[int] = []
+    done = 0
+    for first, last, changed in splices([x for _, x in before], [x for _, x in after]):
+        gaps += [gap for gap, _ in before[done:first]] + [0] * len(changed)
+        done = last
+    gaps += [gap for gap, _ in before[done:]]
+    lines = (
+        "\n" * max(own, kept if number else 0) + line
+        for number, ((own, line), kept) in enumerate(zip(after, gaps, strict=True))
+    )
+    return "\n".join(lines) + new[len(new.rstrip("\r\n")) :]
+
+
+def _with_gaps(text: str) -> list[tuple[int, str]]:
+    """Each line that is not blank, after the number of blank ones before it."""
+    found, blanks = [], 0
+    for line in lines_of(text):
+        if line.strip():
+            found.append((blanks, line))
+        blanks = 0 if line.strip() else blanks + 1
+    return found
