@@ -66,7 +66,8 @@ def test_a_store_opens_whole_and_each_session_goes_on(name, unpack, marline, spa
     for session in sessions:
         stored = [json.loads(body) | {"agent": agent} for of, agent, body in rows if of == session]
         exported = json.loads(marline("sessions", "export", session, "--json").stdout)
-        assert covers(exported["entries"], stored)
+        # An export has the conversation, and not the prompt's facts about the project.
+        assert covers(exported["entries"], [entry for entry in stored if "in_zone" not in entry])
         daemon.load(session)
         first = next(entry for entry in stored if entry["type"] == "user")["parts"][0]["text"]
         assert first in daemon.text("user_message_chunk", session)

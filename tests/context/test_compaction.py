@@ -214,7 +214,9 @@ async def test_a_huge_prompt_is_cut_for_the_model_and_whole_for_recall(model, wo
     model.replies(call("recall", query="the code ZX"))
     async with open_chat(workspace, context_window=declared) as chat:
         await chat.prompt(text)
-    assert re.fullmatch(r"(?s)Start\..*left out.*End\.", model.last.messages[1]["content"])
+    assert re.fullmatch(
+        r"(?s)Start\..*left out.*End\.(\n\n<note>.*)?", model.last.messages[1]["content"]
+    )
     assert "The code is ZX-81." in model.last.results[0]
     assert ["too long" in notice.text for notice in chat.seen(events.Notice)] == [True]
 

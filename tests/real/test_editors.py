@@ -1,3 +1,4 @@
+import contextlib
 import json
 import random
 import subprocess
@@ -74,6 +75,10 @@ def test_helix(helix, file, model):
         helix("send-keys", *keys)
         until(lambda: until_shown in helix("capture-pane", "-p"))
 
+    def on_disk():
+        with contextlib.suppress(FileNotFoundError):  # Helix moves the file aside while it saves.
+            return file.read_bytes()
+
     saved = file.read_bytes()
     model.replies(read("a.py"), edit("a.py", '" + old', '" + new\nadded'))
     press("O", "# rename it", until_shown="# rename it")
@@ -83,9 +88,9 @@ def test_helix(helix, file, model):
     assert "1\t# rename it" in model.last.results[0] and file.read_bytes() == saved
     press(":write", "Enter", until_shown="written")
     typed = b"# rename it\r\n" + saved
-    until(lambda: file.read_bytes() == typed.replace(b"old", b"new\r\nadded"))
+    until(lambda: on_disk() == typed.replace(b"old", b"new\r\nadded"))
     helix("send-keys", "u", ":write", "Enter")
-    until(lambda: file.read_bytes() == typed)
+    until(lambda: on_disk() == typed)
 
 
 def test_neovim_ends_up_with_the_text_that_was_written(file, model):

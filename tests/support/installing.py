@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -48,9 +49,17 @@ def fix_a_bug(venv, home):
     (project := home / "project").mkdir()
     (project / "calc.py").write_text("def add(a, b):\n    return a - b\n")
     with closing(ModelServer()) as model:
+
+        def read_once_indexed(request):
+            if "still being built" not in request.results[-1]:
+                return read("calc.py")
+            model.queue.insert(0, read_once_indexed)
+            time.sleep(1)
+            return call("search_code", query=f"add {len(request.results)}")
+
         model.replies(
             call("search_code", query="add"),
-            read("calc.py"),
+            read_once_indexed,
             edit("calc.py", "a - b", "a + b"),
             shell(f"{venv}/bin/python -c 'import calc; print(calc.add(20, 22))'"),
             say("Fixed."),
@@ -70,6 +79,7 @@ def fix_a_bug(venv, home):
             stdin=subprocess.DEVNULL,
             timeout=PATIENCE,
         )
-    found, _, _, ran = model.last.results
+    *_, found, _, _, ran = model.last.results
     assert json.loads(printed.splitlines()[-1])["text"] == "Fixed." and not model.faults
-    assert "calc.py" in found and ran.startswith("42\n")
+    assert "calc.py" in found, found
+    assert ran.startswith("42\n"), ran

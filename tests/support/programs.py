@@ -18,9 +18,10 @@ PATIENCE = 60  # only ever reached by a failing test
 
 _MACHINES_PATH = os.environ["PATH"]
 _STANDARD_PROGRAMS = """
-    awk base64 basename bash cat chmod cp cut date dd diff dirname echo env false find git grep head
-    id ln ls mkdir mkfifo mktemp mv nice node nsenter printenv printf pwd readlink rm rmdir sed seq
-    setsid sh sleep sort stat tail tee test timeout touch tr true truncate uname uniq wc xargs yes
+    as awk base64 basename bash cat cc chmod cp cut date dd diff dirname echo env false find git
+    grep head id kill ld ln ls mkdir mkfifo mktemp mv nice node nsenter printenv printf pwd readlink
+    rm rmdir sed seq setsid sh sleep sort stat tail tee test timeout touch tr true truncate uname
+    uniq wc xargs yes
 """
 
 

@@ -42,7 +42,7 @@ def on_disk(workspace):
     [
         ("gpt-5", ["apply_patch"]),
         ("claude", ["write_file", "edit_file"]),
-        ("qwen3-4b", ["write_file", "edit_file"]),
+        ("qwen3-32b", ["write_file", "edit_file"]),
     ],
 )
 def test_a_model_is_offered_the_edit_tools_of_its_profile(env, model, workspace, name, offered):
@@ -52,7 +52,7 @@ def test_a_model_is_offered_the_edit_tools_of_its_profile(env, model, workspace,
 
 
 def test_a_short_prompt_shows_edit_file_in_its_single_form(env, model, workspace):
-    take_turn(workspace, model="openai/qwen3-4b")
+    take_turn(workspace, context_window=8000)
     tools = {tool["function"]["name"]: tool["function"] for tool in model.requests[0].body["tools"]}
     assert list(tools["edit_file"]["parameters"]["properties"]) == ["path", "old_text", "new_text"]
 

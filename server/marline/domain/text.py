@@ -34,12 +34,12 @@ def from_json(text: str | bytes) -> Any:
             return msgspec.json.decode(text)
         except ValueError:
             decoded = text if isinstance(text, str) else text.decode(errors="replace")
-            return json.loads(decoded, parse_constant=_refuse_constant)
+            return json.loads(decoded, parse_constant=refuse_constant)
     except RecursionError:
         raise ValueError("nested too deeply") from None
 
 
-def _refuse_constant(name: str) -> None:
+def refuse_constant(name: str) -> None:
     raise ValueError(f"{name} is not a JSON value")
 
 

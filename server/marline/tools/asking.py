@@ -40,11 +40,6 @@ class AskUser(BuiltIn[AskArguments]):
     def headline(self, given: dict[str, Any]) -> Headline:
         return Headline(one_line(given_text(given, "question"), 200) or "Ask a question", "other")
 
-    def validate(self, given: dict[str, Any]) -> AskArguments:
-        if isinstance(options := given.get("options"), list):
-            given = given | {"options": [_label(option) for option in options]}
-        return super().validate(given)
-
     async def run(self, arguments: AskArguments, invocation: Invocation) -> Output:
         labels = (well_formed(" ".join(option.split())) for option in arguments.options or ())
         options = tuple(dict.fromkeys(filter(None, labels)))
@@ -63,15 +58,3 @@ class AskUser(BuiltIn[AskArguments]):
         if reply.action == "accept" and reply.answer.strip():
             return Output(f"The user answered: {reply.answer.strip()}")
         return Output(_DISMISSED if reply.action == "cancel" else _DECLINED)
-
-
-def _label(option: object) -> object:
-    """Models that know other agents give an option as an object, or as a number."""
-    match option:
-        case {"label": str(label), "description": str(description)} if description:
-            return f"{label}: {description}"
-        case {"label": str(label)}:
-            return label
-        case int() | float():
-            return str(option)
-    return option

@@ -4,7 +4,7 @@ import contextlib
 import json
 from typing import Any
 
-from marline.domain.text import Json, well_formed
+from marline.domain.text import Json, refuse_constant, well_formed
 
 _MAX_LITERAL_CHARS = 100_000
 
@@ -25,7 +25,9 @@ def parsed_arguments(text: str) -> Any:
         return {"patch": text}
     try:
         # A line end that is left unescaped in a string can mean only one thing.
-        return json.loads(text, strict=False, parse_float=_WrittenNumber)
+        return json.loads(
+            text, strict=False, parse_float=_WrittenNumber, parse_constant=refuse_constant
+        )
     except ValueError:
         if text.lstrip().startswith("{'") and len(text) <= _MAX_LITERAL_CHARS:
             import ast
