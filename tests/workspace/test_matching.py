@@ -57,8 +57,21 @@ LOOSE = {
         "one( )\n        two()\n\n    def g(self): ...",
         METHOD + "\n    def g(self): ...\n",
     ),
-    "trailing spaces": ("a  \nb \nc\n", "a\nb\n", "a\nB\n", "a  \nB\nc\n"),
-    "inner spaces": ("x = f(a,b)  # c\n", "f(a, b)", "g(a, b)", "x = g(a, b)  # c\n"),
+    "trailing spaces": ("a  \nb \nc\n", "a\nb\n", "a\nB\n", "a  \nB \nc\n"),
+    "inner spaces": ("x = f(a,b)  # c\n", "f(a, b)", "g(a, b)", "x = g(a,b)  # c\n"),
+    "spaces in a string": (
+        'parts = l.split("  ")\n',
+        'parts = l.split(" ")',
+        'parts = l.strip().split(" ")',
+        'parts = l.strip().split("  ")\n',
+    ),
+    "a rename": ('s  = "a  b"\n', 's = "a b"', 't = "a b"', 't  = "a  b"\n'),
+    "spaces that the model changes": ("f(a,  b)\n", "f(a, b)", "f(a,b)", "f(a,b)\n"),
+    "a new word is not joined": ("x=1\n", "x = 1", "x is 1", "x is 1\n"),
+    "a hard break": ("one  \ntwo\n", "one\ntwo", "one, more\ntwo", "one, more  \ntwo\n"),
+    "a hard break above a new line": ("a b  \nc\n", "a b\nc", "A b\nd\nc", "A b  \nd\nc\n"),
+    "a new continuation": ("a  \nb\n", "a\nb", "a \\\nb", "a \\\nb\n"),
+    "a moved line": ('"a  b"\nc\nd\n', '"a b"\nc\nd', 'c\nd\n"a b"', 'c\nd\n"a  b"\n'),
     "blank lines": ("a\n\n  \nb\nc\n", "a\nb\n\nc", "a\nB\n\nc", "a\n\n  \nB\nc\n"),
     "curly in the file": (
         "He said “no” – twice.",
@@ -67,7 +80,7 @@ LOOSE = {
         "He said “yes” – once.",
     ),
     "curly from the model": ('say("a")\n', "say(“a”)", "say(“b”)", 'say("b")\n'),
-    "no-break space": ("10\xa0km\n", "10 km", "12 km", "12 km\n"),
+    "no-break space": ("10\xa0km\n", "10 km", "12 km", "12\xa0km\n"),
     "a deletion": ("a\n\tb\nc\n", "    b\n", "", "a\nc\n"),
     "a BOM, CRLF and an open end": (
         "\ufeffa\r\n\tb",
@@ -253,8 +266,20 @@ def test_a_loose_match_changes_nothing_outside_its_lines(lines, unit, own_unit, 
     new = old.copy()
     new[at - first] = own_unit * (lines[at][0] + shift) + "changed"
     edited = replace(saved(lines, unit), "\n".join(old) + "\n", "\n".join(new) + "\n")
-    lines[at] = (lines[at][0], "changed", "", lines[at][3])
+    lines[at] = (lines[at][0], "changed", *lines[at][2:])
     assert edited.text == saved(lines, unit)
+
+
+@given(st.lists(st.sampled_from([" ", "  ", "\t", "\xa0"]), min_size=2, max_size=9), st.data())
+def test_a_loose_match_keeps_the_white_space_that_was_only_copied(gaps, data):
+    def lines(words, gaps):
+        return "".join(map(str.__add__, words, gaps)) + "\nend\n"
+
+    words, misquoted_gaps = [f"w{n}" for n in range(len(gaps))], [" "] * (len(gaps) - 1) + [""]
+    edited, at = words.copy(), data.draw(st.integers(0, len(words) - 1))
+    edited[at] = data.draw(st.sampled_from(["new_{}", "{}.strip()", "f({})"])).format(words[at])
+    old, new = lines(words, misquoted_gaps), lines(edited, misquoted_gaps)
+    assert replace(lines(words, gaps), old, new).text == lines(edited, gaps)
 
 
 @given(files(), UNITS, st.none() | UNITS, st.booleans(), st.data())
@@ -264,7 +289,7 @@ def test_a_patch_changes_nothing_outside_its_lines(lines, unit, own_unit, is_ope
 
     rows, expected = [], []
     for line in lines:
-        new = (line[0], "new", "", line[3])
+        new = (line[0], "new", *line[2:])
         fates = [  # what the patch says of a line, and what becomes of that
             (["@@"], [line]),
             ([" " + quoted(line)], [line]),

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, partial
 from typing import NamedTuple
 
-from .diffs import Splice, splices
+from .copied_text import with_body, with_copied_text_kept
+from .diffs import Splice
 from .indentation import IndentStyle, Reindenter, block_end, style_of
 from .lines import lines_of
 
@@ -94,17 +95,28 @@ class Matcher:
     def fitted(
         self, match: LineMatch, old: Sequence[str], changes: Sequence[Splice]
     ) -> list[Splice]:
-        """Changes to the quoted lines, as changes to the file in its own indentation and quotes."""
+        """Changes to the quoted lines, as changes to the file in its own spacing and quotes."""
         if not match.is_loose:
             return [Splice(match.start + c.first, match.start + c.last, c.new) for c in changes]
-        reindenter = Reindenter(old, changed(old, changes), self.lines_at(match), self._style)
+        found = self.lines_at(match)
+        reindenter = Reindenter(old, changed(old, changes), found, self._style)
+        removed = {
+            old[number].lstrip(): found[number].lstrip()
+            for change in changes
+            for number in range(change.first, change.last)
+            if old[number].strip()
+        }
         rows, fitted = match.rows, []
         for first, last, new in changes:
             stop = rows[last - 1].stop if last else match.start
             start = rows[first].start if first < last else stop
             nears = (min(n, max(first, last - 1)) for n in itertools.count(first))
             lines = list(map(reindenter.fit, new, nears))
-            lines = _with_typography(lines, old[first:last], self.lines[start:stop])
+            lines = with_copied_text_kept(lines, old[first:last], self.lines[start:stop])
+            replaced = {line.lstrip() for line in old[first:last]}
+            for number, body in enumerate(map(str.lstrip, new)):
+                if body in removed and body not in replaced:  # the line was moved here
+                    lines[number] = with_body(lines[number], removed[body])
             fitted.append(Splice(start, stop, lines))
         return fitted
 
@@ -157,12 +169,3 @@ def _key(line: str) -> str:
 
 def _token(line: str, number: int) -> re.Match[str]:
     return next(itertools.islice(_TOKEN.finditer(line), number, None))
-
-
-def _with_typography(new: list[str], old: Sequence[str], found: Sequence[str]) -> list[str]:
-    """A quote or dash that the model only copied stays as the file has it."""
-    quoted, actual, written = (_TOKEN.findall("\n".join(lines)) for lines in (old, found, new))
-    if quoted == actual:
-        return new
-    tokens = iter(changed(actual, splices(quoted, written)))
-    return [_TOKEN.sub(lambda _: next(tokens), line) for line in new]
