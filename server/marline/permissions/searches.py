@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from marline.workspace.git_rules import repository_root
+from marline.workspace.git_basics import repository_root
 from marline.workspace.globs import alternatives
 from marline.workspace.programs import find_program
 from marline.workspace.roots import resolve

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import disk
+from .git_basics import NO_FILE_MONITOR, git_environment, git_folder_of, pointed_to
 from .programs import find_program
 
 _GIT_SECONDS = 10
-_VARIABLES = ("PATH", "SYSTEMROOT", "HOME", "USERPROFILE", "XDG_CONFIG_HOME")
 
 
 class GitRules(NamedTuple):
@@ -23,8 +23,8 @@ class GitRules(NamedTuple):
     @classmethod
     def at(cls, root: Path) -> "GitRules":
         """Without git, the settings have their defaults."""
-        git_folder = _pointed_to(root / ".git", "gitdir:") or root / ".git"
-        shared = _pointed_to(git_folder / "commondir") or git_folder  # by all linked worktrees
+        git_folder = git_folder_of(root)
+        shared = pointed_to(git_folder / "commondir") or git_folder  # by all linked worktrees
         home = Path(os.path.expanduser("~"))
         users = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config", "git")
         sources = (
@@ -33,7 +33,7 @@ class GitRules(NamedTuple):
             shared / "config",
             git_folder / "config.worktree",
         )
-        version = (_environment(), *map(disk.stamp, sources))
+        version = (*git_environment(root).items(), *map(disk.stamp, sources))
         excludes_file, ignores_case = _settings(root, git_folder, version)
         global_file = users / "ignore" if excludes_file is None else root / excludes_file
         return cls(root, git_folder, (global_file, shared / "info/exclude"), ignores_case)
@@ -47,23 +47,9 @@ class GitRules(NamedTuple):
         return name.endswith("/") and _first_from(names, name).startswith(name)
 
 
-def repository_root(folder: Path) -> Path | None:
-    return next((f for f in (folder, *folder.parents) if os.path.exists(f / ".git")), None)
-
-
 def _first_from(names: list[str], name: str) -> str:
     place = bisect.bisect_left(names, name)
     return names[place] if place < len(names) else ""
-
-
-def _pointed_to(file: Path, label: str = "") -> Path | None:
-    """The folder that one of git's one-line files names."""
-    try:
-        text = os.fsdecode(file.read_bytes()) if file.is_file() else ""
-    except OSError:
-        return None
-    name = text.removeprefix(label).strip()
-    return file.parent / name if name and "\0" not in name else None
 
 
 @lru_cache(maxsize=256)
@@ -83,11 +69,6 @@ def _tracked(root: Path, git_folder: Path, version: object) -> list[str]:
     return sorted(_git(root, git_folder, "ls-files", "-z")) if version else []
 
 
-def _environment() -> tuple[tuple[str, str], ...]:
-    wanted = (name for name in os.environ if name in _VARIABLES or name.startswith("GIT_CONFIG_"))
-    return tuple((name, os.environ[name]) for name in wanted)
-
-
 def _git(root: Path, git_folder: Path, *arguments: str) -> list[str]:
     """Nothing if git is missing or fails.
 
@@ -96,12 +77,12 @@ def _git(root: Path, git_folder: Path, *arguments: str) -> list[str]:
     """
     if not (git := find_program("git")):
         return []
-    options = [f"--git-dir={git_folder}", f"--work-tree={root}", "-c", "core.fsmonitor="]
+    options = [f"--git-dir={git_folder}", "-c", NO_FILE_MONITOR]
     try:
         done = subprocess.run(
             [git, *options, *arguments],
             cwd=root,
-            env={**dict(_environment()), "GIT_ALLOW_PROTOCOL": "none"},
+            env=git_environment(root),
             input=b"",
             capture_output=True,
             timeout=_GIT_SECONDS,

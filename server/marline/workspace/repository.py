@@ -13,15 +13,10 @@ import anyio.to_thread
 from marline.domain.errors import MarlineError
 from marline.domain.text import one_line
 
+from .git_basics import NO_FILE_MONITOR, first_line, git_environment, git_folder_of, repository_root
 from .programs import find_program
 
 _SECONDS = 120
-_INHERITED = ("PATH", "HOME", "USERPROFILE", "SYSTEMROOT", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL")
-_HARMLESS = {
-    "GIT_OPTIONAL_LOCKS": "0",
-    "GIT_LITERAL_PATHSPECS": "1",
-    "GIT_ALLOW_PROTOCOL": "",  # a partial clone would fetch, by a command that it configures
-}
 # Looking into a submodule would run the filters that it configures.
 SKIP_SUBMODULE_FILES = "--ignore-submodules=dirty"
 
@@ -54,16 +49,13 @@ class Repository:
 
     @classmethod
     def around(cls, folder: Path) -> "Repository | None":
-        roots = (f for f in (folder, *folder.parents) if os.path.exists(f / ".git"))
-        root = next(roots, None)
+        root = repository_root(folder)
         return cls(root, folder) if root else None
 
     def head(self) -> Head:
         """What two small files tell, which is known at once however slow git is."""
-        home = self.root / ".git"
-        if link := re.fullmatch(r"gitdir: ([^\0]+)", _first_line(home)):
-            home = self.root / link[1]
-        line = _first_line(home / "HEAD")
+        home = git_folder_of(self.root)
+        line = first_line(home / "HEAD")
         branch = re.fullmatch(r"ref: refs/heads/([^.].*)", line)  # with reftable it is `.invalid`
         commit = line[:10] if re.fullmatch(r"[0-9a-f]{40,64}", line) else None
         return Head(branch[1] if branch else None, commit, os.path.exists(home / "commondir"))
@@ -94,8 +86,7 @@ class Repository:
     async def _run(self, arguments: Sequence[str]) -> str:
         if not (git := find_program("git", nor_in=[self.root])):
             raise GitError("git is not installed")
-        env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        env |= _HARMLESS | {"GIT_WORK_TREE": str(self.root)}
+        env = git_environment(self.root)
         with anyio.move_on_after(_SECONDS):
             try:
                 done = await anyio.run_process(
@@ -111,7 +102,7 @@ class Repository:
 
 def _overrides(keys: list[str]) -> list[str]:
     """Options that switch off each command that git would run while it compares files."""
-    settings = ["core.fsmonitor=", f"core.hooksPath={os.devnull}"]
+    settings = [NO_FILE_MONITOR, f"core.hooksPath={os.devnull}"]
     for name in {key.rpartition(".")[0] for key in keys if key.startswith("filter.")}:
         if "=" in name:
             raise GitError("the repository has a filter that cannot be switched off")
@@ -129,13 +120,3 @@ def _parse_status(output: str) -> Status:
         dirty=[(row[3:], row[:2].strip()) for row in rows if not row.startswith("!!")],
         ignored={row[3:] for row in rows if row.startswith("!!")},
     )
-
-
-def _first_line(file: Path) -> str:
-    try:
-        if file.is_file():
-            with file.open("rb") as opened:
-                return os.fsdecode(opened.readline(4096)).strip()
-    except OSError:
-        pass
-    return ""

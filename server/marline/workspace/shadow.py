@@ -22,7 +22,7 @@ from marline.domain.errors import MarlineError
 from marline.domain.text import one_line
 from marline.store.checkpoints import FileState
 
-from .git_rules import repository_root
+from .git_basics import repository_root
 from .programs import find_program
 from .walk import is_ignored, walk_files
 

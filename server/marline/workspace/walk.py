@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .encoding import decode
-from .git_rules import GitRules, repository_root
+from .git_basics import repository_root
+from .git_rules import GitRules
 from .lines import lines_of
 from .patterns import Patterns, as_bytes, as_git_reads
 
