@@ -151,6 +151,7 @@ def test_a_terminal_takes_a_choice_or_words(env, workspace, model):
             process.kill()
             os.close(ours)
             os.close(theirs)
+    assert "•" not in screen.decode()  # a title would repeat the question
     *answers, skipped, ended = model.last.results
     assert answers == [f"The user answered: {text}" for text in ("Postgres", "1", "Café")]
     assert "chose not to answer" in skipped

@@ -24,7 +24,10 @@ CASES = {
     "layers": ("a: 0\nb: 0\n\x1b[2A\x1b[2K\ra: done\r\x1b[2Bend", "a: done\nb: 0\nend"),
     "block": ("top\n1\n2\n3\n\x1b[3F\x1b[Jall\n", "top\nall\n"),
     "saved cursor": ("a \x1b7one\x1b8two", "a two"),
-    "cleared screen": ("old\nold\n\x1b[2J\x1b[Hnew", "new"),
+    "cleared screen": ("old\nold\n\x1b[2J\x1b[Hnew", "old\nold\nnew"),
+    "reset": ("FAILED x\n\x1bcend", "FAILED x\nend"),
+    "cleared from the top": ("old\n\x1b[H\x1b[Jnew", "old\nnew"),
+    "one frame over and over": ("\x1bca\n" * 9 + "\x1bcb", "a\nb"),
     "other screen": ("a\n\x1b[?1049h\x1b[2J\x1b[5;1Hmenu\x1b[?1049lb", "a\nb"),
     "crlf": ("a\r\n\r\nb\r\r\n", "a\n\nb\n"),
     "white space": ("\ta \n \n+b\t\n", "\ta \n \n+b\t\n"),
@@ -59,6 +62,13 @@ def test_long_output_is_neither_wrapped_nor_lost():
 
 def test_cursor_moves_cannot_make_output_huge():
     assert len(rendered("\x1b[999Cx\n" * 20_000)) < 1_200_000
+
+
+def test_screens_that_are_redrawn_stay_bounded():
+    lines = rendered("".join(f"\x1b[2J\x1b[Hframe {n}\n" for n in range(5000))).splitlines()
+    assert len(lines) == 202
+    assert lines[0] == "frame 0"
+    assert lines[-2:] == ["[More output was cleared from the screen here.]", "frame 4999"]
 
 
 def test_a_later_read_has_only_the_lines_that_changed():

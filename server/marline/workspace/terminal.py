@@ -8,6 +8,7 @@ import re
 _ROWS = 200  # the cursor cannot reach the lines that have scrolled out of these
 _COLUMNS = 500  # how far the cursor can be sent past the end of a line
 _MAX_BLANKS = 2**20  # in all, since a few bytes can ask for hundreds
+_MAX_CLEARED_LINES = _ROWS  # that are kept, since a program may clear the screen for each frame
 _PIECE_CHARS = 2**16  # a regular expression keeps other threads waiting while it runs
 
 _CSI = r"\x1b\[(?P<parameters>[0-?]{0,64})[ -/]{0,8}(?P<command>[@-~])"
@@ -19,6 +20,8 @@ _FRAMES = re.compile(r"\r(?:[^\x00-\x1f]*+\r)+")  # of a plain progress bar
 _UNFINISHED = re.compile(rf"(?:{_STRING}|\x1b(?:\[[0-?]{{0,64}})?[ -/]{{0,8}})\Z")
 _END_OF_CSI = re.compile(r"\A\[?[0-9;?]{0,64}[A-Za-z]")
 _OTHER_SCREEN = ("?47", "?1047", "?1049")
+_HOME = ("\x1b[H", "\x1b[1;1H", "\x1b[0;0H")
+_CLEARED = "[More output was cleared from the screen here.]"
 
 
 def rendered(output: str) -> str:
@@ -65,6 +68,10 @@ class _Row:
         self.is_redrawn = False  # then the blanks at its end only cover older text
         self._last_read: str | None = None
 
+    @property
+    def was_read(self) -> bool:
+        return self._last_read is not None
+
     def read(self) -> list[str]:
         """Its text, unless that is as it was at the last read."""
         text = "".join(self.cells)
@@ -84,6 +91,13 @@ class Terminal:
         self._main_screen: list[_Row] | None = None  # while a full-screen program has the other
         self._unfinished = ""
         self._blanks_left = _MAX_BLANKS
+        self._previous_control = ""
+        self._last_cleared: list[str] = []
+        self._cleared_lines = 0
+
+    @property
+    def current_line(self) -> str:
+        return "".join(self._rows[self._row].cells)
 
     def write(self, output: str) -> None:
         for start in range(0, len(output), _PIECE_CHARS):
@@ -95,7 +109,7 @@ class Terminal:
                 if control.start() > done:
                     self._print(piece[done : control.start()])
                 self._obey(control)
-                done = control.end()
+                done, self._previous_control = control.end(), control[0]
             self._print(piece[done:])
 
     def read(self) -> str:
@@ -103,7 +117,15 @@ class Terminal:
         rows = [*(self._main_screen or ()), *self._rows]
         lines = self._scrolled + [line for row in rows for line in row.read()]
         self._scrolled, self._blanks_left = [], _MAX_BLANKS
+        self._last_cleared, self._cleared_lines = [], 0
         return "\n".join(lines)
+
+    def read_finished(self) -> str:
+        """The new lines above the cursor, with their ends. A redraw of them waits for `read`."""
+        rows = [] if self._main_screen else self._rows[: self._row]
+        lines = self._scrolled + [line for row in rows if not row.was_read for line in row.read()]
+        self._scrolled = []
+        return "".join(f"{line}\n" for line in lines)
 
     def _print(self, text: str) -> None:
         first, *others = text.split("\n")
@@ -205,8 +227,24 @@ class Terminal:
             cells[start : self._column + 1] = " " * (self._column + 1 - start)
 
     def _erase_screen(self, part: int) -> None:
-        if part == 0:
+        is_at_home = self._previous_control in _HOME and self._row == self._column == 0
+        if part == 2 or (part == 0 and is_at_home):
+            if not self._main_screen:
+                self._keep_in_scrollback()
+            self._rows, self._row, self._column = [_Row()], 0, 0
+        elif part == 0:
             self._erase_line(0)
             del self._rows[self._row + 1 :]
-        elif part == 2:
-            self._rows, self._row, self._column = [_Row()], 0, 0
+
+    def _keep_in_scrollback(self) -> None:
+        lines = [line for row in self._rows for line in row.read()]
+        while lines and not lines[-1]:
+            lines.pop()
+        if not lines or lines == self._last_cleared:
+            return
+        self._last_cleared = lines
+        self._cleared_lines += len(lines)
+        if self._cleared_lines <= _MAX_CLEARED_LINES:
+            self._scrolled += lines
+        elif self._scrolled[-1:] != [_CLEARED]:
+            self._scrolled.append(_CLEARED)

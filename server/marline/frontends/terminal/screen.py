@@ -4,7 +4,6 @@ import contextlib
 import difflib
 import itertools
 import os
-import re
 import string
 import sys
 from collections.abc import Iterator
@@ -20,7 +19,10 @@ from marline.domain.elicitation import Elicit, Elicitation, Elicited
 from marline.domain.events import Event
 from marline.domain.messages import FileChange
 from marline.domain.permissions import Ask, Option, Question
+from marline.domain.text import one_line
+from marline.tools.asking import AskUser
 from marline.workspace.lines import lines_of
+from marline.workspace.terminal import Terminal
 
 from .markdown import MarkdownStream, rendered
 from .outputs import Result, last_words
@@ -42,7 +44,8 @@ class Screen:
         self._status: Status | None = None
         self._titles: dict[str, str] = {}
         self._shown: dict[str, tuple[FileChange, ...]] = {}
-        self._line_is_open = False
+        self._terminals: dict[str, Terminal] = {}
+        self._asking_calls: set[str] = set()
         self._held: list[Event] | None = None  # while a question is open
 
     async def emit(self, event: Event) -> None:
@@ -52,6 +55,8 @@ class Screen:
             self._held.append(event)
 
     def end(self, result: Result) -> None:
+        for terminal in self._terminals.values():
+            self._print_output(terminal.read())
         self._settle()
 
     def _show(self, event: Event) -> None:
@@ -63,11 +68,13 @@ class Screen:
                 self._add(event)
             case events.ToolCallStarted() | events.ToolCallInput():
                 self._titles[event.call_id] = event.headline.title
+                if isinstance(event, events.ToolCallStarted) and event.name == AskUser.name:
+                    self._asking_calls.add(event.call_id)  # its title is the question
                 self._wait(event.headline.title)
-            case events.ToolCallRunning():
+            case events.ToolCallRunning() if event.call_id not in self._asking_calls:
                 self._print(f"{indent}• {self._titles.pop(event.call_id)}", "bold")
             case events.ToolCallOutput():
-                self._print_output(event.text)
+                self._add_output(event)
             case events.ToolCallFinished():
                 self._finish(event, indent)
             case events.PlanChanged():
@@ -91,6 +98,8 @@ class Screen:
         self._stream.add(event.text)
 
     def _finish(self, event: events.ToolCallFinished, indent: str) -> None:
+        if terminal := self._terminals.pop(event.call_id, None):
+            self._print_output(terminal.read())
         if title := self._titles.pop(event.call_id, None):  # it never ran
             self._print(f"{indent}• {title}", "bold")
         if event.is_error:
@@ -119,6 +128,7 @@ class Screen:
         return None
 
     async def _elicit(self, elicitation: Elicitation) -> Elicited:
+        self._titles.pop(elicitation.call_id, None)
         self._print(f"? {elicitation.question}", "bold yellow")
         # Options that are numbers get letters, so that a typed number has only one meaning.
         has_numbers = any(option.isdigit() for option in elicitation.options)
@@ -150,13 +160,18 @@ class Screen:
         line = await anyio.to_thread.run_sync(os.read, 0, _LINE_BYTES, abandon_on_cancel=True)
         return line.decode(errors="replace").strip() if line else None
 
+    def _add_output(self, event: events.ToolCallOutput) -> None:
+        """A line that is still being drawn, such as a progress bar, is shown as the status."""
+        terminal = self._terminals.setdefault(event.call_id, Terminal())
+        terminal.write(event.text)
+        self._print_output(terminal.read_finished())
+        if line := one_line(terminal.current_line, max(self._console.width - 3, 1)):
+            self._wait(line)
+
     def _print_output(self, text: str) -> None:
-        # Of a progress bar that rewrites its line, only the last state.
-        lines = re.sub(r"[^\r\n]*\r(?=[^\r\n])", "", text).rstrip("\r").split("\n")
-        shown = lines if len(lines) <= _OUTPUT_LINES else ["…", *lines[-_OUTPUT_LINES:]]
-        self._line_is_open = False
-        self._print("\n".join(shown), "dim", end="")
-        self._line_is_open = bool(lines[-1])
+        if lines := lines_of(text):
+            shown = lines if len(lines) <= _OUTPUT_LINES else ["…", *lines[-_OUTPUT_LINES:]]
+            self._print("\n".join(shown), "dim")
 
     def _print_diffs(self, changes: tuple[FileChange, ...], most: int | None) -> None:
         for change in changes:
@@ -186,9 +201,6 @@ class Screen:
 
     def _settle(self) -> None:
         """Finish whatever is being redrawn, so that lines can be printed below it."""
-        if self._line_is_open:
-            self._line_is_open = False
-            self._console.print()
         if self._status:
             self._status.stop()
         if self._stream:
