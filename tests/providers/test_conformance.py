@@ -4,6 +4,7 @@ import asyncio
 import base64
 import json
 import random
+import re
 
 import pydantic
 import pytest
@@ -259,3 +260,17 @@ async def test_the_images_of_a_result_follow_the_results(server, wire):
     await Agent(f"{wire}/m", tools=[now]).chat("And?", history)
     sent = json.dumps(server.last.body)
     assert sent.index("Second") < sent.index(image.data) < sent.index("And?")
+
+
+async def test_each_image_is_labelled_with_its_call(server, wire):
+    image = Image("image/png", base64.b64encode(PNG).decode())
+    calls = [ToolCall(name * 9, "now", json.dumps({"path": f"{name}.pdf"})) for name in "ab"]
+    history = [
+        UserMessage((Text("Look."),)),
+        Reply(tuple(calls), "other/m"),
+        ToolResult("a" * 9, "First", images=(image,)),
+        ToolResult("b" * 9, "Second", images=(image, image)),
+    ]
+    await Agent(f"{wire}/m", tools=[now]).chat("And?", history)
+    labels = re.findall(r"Image (. of .) from call (.).*?(\w\.pdf)", json.dumps(server.last.body))
+    assert labels == [("1 of 1", "1", "a.pdf"), ("1 of 2", "2", "b.pdf"), ("2 of 2", "2", "b.pdf")]

@@ -208,7 +208,7 @@ def test_a_pdf_gives_text_by_pages_and_an_image_where_there_is_none(use, model, 
     assert use("read_file", path="a.pdf", limit=3).splitlines() == [
         "[Page 1 of 4]",
         "One",
-        "[Page 2 of 4 has no text, and is shown as an image]",
+        "[Page 2 of 4 has no text, and is shown as image 1]",
         "[Page 3 of 4]",
         "Three",
         "[Pages 1-3 of 4. Go on with offset=4.]",

@@ -17,9 +17,11 @@ from marline.domain.messages import (
     UserMessage,
     UserPart,
 )
+from marline.domain.text import one_line
 
 NO_REPLY = "(no reply)"  # for a wire that takes no empty message
 
+_LABEL_CHARS = 300
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
 
@@ -90,15 +92,26 @@ def data_url(image: Image) -> str:
 def _with_images_apart(messages: Sequence[Message]) -> Iterator[Message]:
     """Most wires take no image in a result, so a round's images follow its results."""
     shown: list[UserPart] = []
+    calls: Sequence[ToolCall] = ()
     for message in messages:
         if shown and not isinstance(message, ToolResult):
             yield UserMessage(tuple(shown), "images")
             shown = []
+        if isinstance(message, Reply):
+            calls = message.calls
         if isinstance(message, ToolResult) and message.images:
-            shown += [Note("The images of a tool result above:"), *message.images]
+            shown += _labelled_images(message, calls)
         yield message
     if shown:
         yield UserMessage(tuple(shown), "images")
+
+
+def _labelled_images(result: ToolResult, calls: Sequence[ToolCall]) -> Iterator[UserPart]:
+    place, call = next((n, call) for n, call in enumerate(calls, 1) if call.id == result.id)
+    source = f"call {place} above, {one_line(f'{call.name} {call.arguments}', _LABEL_CHARS)}"
+    for number, image in enumerate(result.images, 1):
+        yield Note(f"Image {number} of {len(result.images)} from {source}:")
+        yield image
 
 
 def _without_images(message: UserMessage, objection: Callable[[Image], str | None]) -> UserMessage:

@@ -1,5 +1,6 @@
 """The daemon's side: which files are images and PDFs, and what the model is told of them."""
 
+import itertools
 from pathlib import Path
 
 import anyio
@@ -72,9 +73,12 @@ class Viewer:
         decoded = await self._decoded(path, name, order)
         if not decoded.pages:
             raise ToolError(f"The PDF has only {decoded.total_pages} pages.")
+        image_numbers = itertools.accumulate(bool(page.image) for page in decoded.pages)
         texts = [
-            _page_text(number, page, decoded.total_pages, profile)
-            for number, page in enumerate(decoded.pages, first)
+            _page_text(number, page, decoded.total_pages, image_number, profile)
+            for number, page, image_number in zip(
+                itertools.count(first), decoded.pages, image_numbers
+            )
         ]
         text, shown = sections_that_fit(texts, "Pages", first, decoded.total_pages, invocation)
         images = tuple(page.image for page in decoded.pages[:shown] if page.image)
@@ -100,9 +104,10 @@ class Viewer:
         return decoded
 
 
-def _page_text(number: int, page: PdfPage, total: int, profile: Profile) -> str:
+def _page_text(number: int, page: PdfPage, total: int, image_number: int, profile: Profile) -> str:
     if page.image:
-        note = ", shown as an image" if page.text else " has no text, and is shown as an image"
+        shown = f"shown as image {image_number}"
+        note = f", {shown}" if page.text else f" has no text, and is {shown}"
     elif not page.text:
         note = f" has no text, and cannot be shown as an image: {_NO_VISION}"
     elif page.has_figure and profile.image_pixels:
