@@ -155,3 +155,17 @@ def test_the_daemon_starts_without_the_heavy_libraries(env):
         "numpy",
     }
     assert loaded & heavy == set()
+
+
+def test_a_choice_that_a_variable_will_override_says_so(marline, model, env):
+    marline("run", "Hello.")
+    assert (
+        "takes `openai/scripted` from `MARLINE_MODEL`"
+        in marline("run", "--continue", "/model openai/x").stdout
+    )
+    del env["MARLINE_MODEL"]
+    marline("run", "--continue", "Go.")
+    assert model.last.body["model"] == "x"
+    assert "MARLINE_MODE" not in marline("run", "--continue", "/mode plan").stdout
+    env["MARLINE_MODE"] = "edit"
+    assert "takes `edit` from `MARLINE_MODE`" in marline("run", "--continue", "/mode plan").stdout

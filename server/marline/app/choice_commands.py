@@ -1,5 +1,6 @@
 """`/mode` and `/model`."""
 
+import os
 from typing import TYPE_CHECKING
 
 import anyio
@@ -27,7 +28,8 @@ async def choose_mode(session: "Session", name: str) -> str:
     except ConfigError as error:
         return f"{error} The mode is still {session.gate.mode}."
     await session.set_mode(mode)
-    return f"This session is now in {mode} mode: it {MODE_DESCRIPTIONS[mode].lower()}."
+    said = f"This session is now in {mode} mode: it {MODE_DESCRIPTIONS[mode].lower()}."
+    return said + _overriding_variable(session, "mode", mode)
 
 
 async def choose_model(session: "Session", name: str) -> str:
@@ -53,5 +55,14 @@ async def choose_model(session: "Session", name: str) -> str:
     said = f"This session now uses {code_span(name)}."
     provider = name.partition("/")[0]
     if name not in listed and any(model.startswith(f"{provider}/") for model in listed):
-        return f"{said} Its provider does not list that model, so check the name."
-    return said
+        said += " Its provider does not list that model, so check the name."
+    return said + _overriding_variable(session, "model", name)
+
+
+def _overriding_variable(session: "Session", setting: str, chosen: str) -> str:
+    """A warning, since `marline run` prefers a variable to what a session has chosen."""
+    variable = f"MARLINE_{setting.upper()}"
+    value = os.environ.get(variable)
+    if not (value and session.opening.flags.get(setting)) or value == chosen:
+        return ""
+    return f" But the next run takes {code_span(value)} from `{variable}`, unless you unset that."
