@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import re
 import select
 import socket
 import threading
@@ -118,7 +119,9 @@ class Request:
 
     @property
     def results(self):
-        return [message["content"] for message in self.messages if message["role"] == "tool"]
+        """Without what `git status` said, which joins a result only when git is slow."""
+        results = (message["content"] for message in self.messages if message["role"] == "tool")
+        return [re.sub(r"(?s)\n\n<note>\nGit: .*?\n</note>", "", result) for result in results]
 
     @property
     def text(self):
