@@ -44,12 +44,21 @@ def test_a_failure_goes_back_until_it_is_fixed(turn, model):
 
 
 def test_a_failure_goes_back_three_times_at_most(turn, model):
-    model.replies(write("a.txt", "bad"))
+    model.replies(*[r for n in range(4) for r in (write("a.txt", f"bad {n}"), say("Done."))])
     chat = turn()
     assert model.last.text.count("Fix the cause") == 3
     assert len(runs(chat)) == 4
     assert chat.outcome.check == "failed"
     assert chat.outcome.message == "The check `grep good a.txt` still fails, after 4 runs."
+
+
+@pytest.mark.parametrize("check", [CHECK, "./missing-check"])
+def test_with_no_new_change_it_is_not_run_again(turn, model, check):
+    model.replies(write("a.txt", "bad"), say("Done."), say("That is unrelated."))
+    chat = turn(check)
+    assert len(runs(chat)) == 1
+    assert chat.outcome.check == "failed"
+    assert chat.outcome.text == "That is unrelated."
 
 
 @pytest.mark.parametrize(
@@ -164,14 +173,14 @@ def test_a_script_learns_that_it_fails(marline, env, model):
     done = marline("run", "--json", "--mode", "edit", "Go.")
     assert done.returncode == 1
     assert json.loads(done.stdout.splitlines()[-1])["check"] == "failed"
-    assert "still fails" in done.stderr
+    assert "` failed." in done.stderr
 
 
 def test_an_editor_hears_of_the_failure_first(open_editor, model):
     editor = open_editor(mode="edit", check=CHECK)
     model.replies(write("a.txt", "bad"))
     editor.prompt("Go.")
-    assert editor.messages[-1].startswith("The check `grep good a.txt` still fails")
+    assert editor.messages[-1].startswith("The check `grep good a.txt` failed")
 
 
 def test_an_untrusted_project_cannot_set_it(env, workspace, model):

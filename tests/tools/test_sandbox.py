@@ -11,7 +11,8 @@ import pytest
 
 from marline.workspace.sandbox.seatbelt import Seatbelt
 from tests.support.daemon import choose
-from tests.support.model_server import call, shell
+from tests.support.engine import take_turn
+from tests.support.model_server import call, say, shell, write
 from tests.support.programs import TOOLS, children_of, is_running, program, until
 
 GET = "import sys, urllib.request as u; print(u.urlopen(sys.argv[1]).status)"
@@ -283,3 +284,11 @@ def test_a_seatbelt_profile_has_its_paths_as_parameters():
             ")"
         )
         assert any(word.endswith(f"={odd}") for word in argv[3:])
+
+
+def test_a_plain_failure_of_the_check_is_not_blamed_on_the_sandbox(model, workspace):
+    model.replies(write("a.txt", "bad"), say("Done."), shell("false"))
+    take_turn(workspace, check="false", mode="auto")
+    _, of_check, of_model = model.last.results
+    assert of_check == "[Exit code 1]"
+    assert "outside_sandbox" in of_model

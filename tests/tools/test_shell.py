@@ -81,3 +81,9 @@ def test_output_from_the_editors_terminal_is_rendered(spawn, model):
     model.replies(call("shell", command="make"))
     daemon.prompt()
     assert model.last.results == ["done\n[Exit code 0]"]
+
+
+@pytest.mark.parametrize("name", ["apply_patch", "applypatch"])
+def test_a_patch_among_commands_is_sent_to_its_tool(use, name):
+    command = f"echo a; {name} <<'EOF'\n*** Begin Patch\n*** End Patch\nEOF\necho b"
+    assert "not applied. Call the apply_patch tool" in use("shell", command=command)

@@ -8,6 +8,7 @@ from marline.domain.errors import ToolError
 from marline.domain.messages import Note, UserMessage
 from marline.domain.permissions import Run
 from marline.domain.text import code_span, one_line
+from marline.tools.shell import Shell
 
 from .agent import Agent, CheckResult, Outcome
 from .own_round import add_own_reply, make_own_call
@@ -17,8 +18,8 @@ NewestChange = Callable[[], Awaitable[int]]  # a number that grows with each cha
 _MAX_REPAIRS = 3
 _RUNNING = "Files were changed, so marline now runs the project's check."
 _REPAIR = (
-    "The check failed; its output is above. Fix the cause, and it runs again when you finish. "
-    "Do not weaken the check. If the failure has nothing to do with your work, say so."
+    "The check failed; its output is above. Fix the cause, and it runs again if you have changed "
+    "a file. Do not weaken the check. If the failure has nothing to do with your work, say so."
 )
 
 
@@ -31,7 +32,6 @@ class FinishCheck:
         self._checked_change = 0
         self._result: CheckResult | None = None
         self._failures = 0
-        self._is_repairing = False
         self._obstacle = ""  # why it could not run
 
     async def begin_turn(self) -> None:
@@ -39,8 +39,7 @@ class FinishCheck:
 
     async def run_if_due(self, agent: Agent, outcome: Outcome) -> UserMessage | None:
         """Call it when the model has stopped. It gives the message that sends a failure back."""
-        has_changes = await self._newest_change() > self._checked_change
-        if not (has_changes or self._is_repairing):
+        if await self._newest_change() <= self._checked_change:
             return None
         if outcome.stop_reason != "end_turn":
             if self._result != "failed":
@@ -48,8 +47,8 @@ class FinishCheck:
             return None
         await self._run(agent)
         self._checked_change = await self._newest_change()  # its own changes call for no other run
-        self._is_repairing = self._result == "failed" and self._failures <= _MAX_REPAIRS
-        return UserMessage((Note(_REPAIR),)) if self._is_repairing else None
+        goes_back = self._result == "failed" and self._failures <= _MAX_REPAIRS
+        return UserMessage((Note(_REPAIR),)) if goes_back else None
 
     def reported(self, outcome: Outcome) -> Outcome:
         if self._result is None:
@@ -62,7 +61,10 @@ class FinishCheck:
         errors: list[ToolError] = []  # a command that ran and failed gives none
         assert agent.bridge.gate
         gate = structs.replace(agent.bridge.gate, approved=Run(self._command))
-        bridge = structs.replace(agent.bridge, gate=gate, on_failure=errors.append)
+        tools = agent.bridge.tools
+        if isinstance(shell := tools.get("shell"), Shell):
+            tools = tools | {"shell": shell.for_check()}
+        bridge = structs.replace(agent.bridge, tools=tools, gate=gate, on_failure=errors.append)
         result = await make_own_call(
             structs.replace(agent, bridge=bridge),
             UserMessage((Note(_RUNNING),)),

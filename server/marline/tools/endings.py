@@ -16,6 +16,11 @@ SANDBOXED = (
     "credentials; /tmp is its own. If that is in the way and the task needs it, repeat the "
     "command with outside_sandbox, and the user is asked.]"
 )
+_PATCH_COMMAND = re.compile(r"\bapply_?patch: (command )?not found$", re.MULTILINE)
+_NO_PATCH_COMMAND = (
+    "[apply_patch is a tool, not a command, so the patch was not applied. Call the apply_patch "
+    "tool with it, and run other commands in a call of their own.]"
+)
 
 
 def ending(status: int | str) -> str:
@@ -24,5 +29,12 @@ def ending(status: int | str) -> str:
 
 def sandbox_hint(output: str) -> str:
     """A sandbox reports nothing itself, so this goes by what programs say when they are refused."""
-    ends = f"{output[:_SCANNED_CHARS]}\n{output[-_SCANNED_CHARS:]}"
-    return SANDBOXED if re.search(_BLOCKED, ends) else ""
+    return SANDBOXED if re.search(_BLOCKED, _ends(output)) else ""
+
+
+def patch_hint(output: str) -> str:
+    return _NO_PATCH_COMMAND if _PATCH_COMMAND.search(_ends(output)) else ""
+
+
+def _ends(output: str) -> str:
+    return f"{output[:_SCANNED_CHARS]}\n{output[-_SCANNED_CHARS:]}"

@@ -1,6 +1,7 @@
 """`shell`."""
 
 import contextlib
+import copy
 import math
 from collections.abc import Iterable
 from typing import Annotated, Any
@@ -21,7 +22,7 @@ from marline.workspace.sandbox.session import Confinement
 from marline.workspace.terminal import rendered
 
 from .built_in import Arguments
-from .endings import SANDBOXED, ending, sandbox_hint
+from .endings import SANDBOXED, ending, patch_hint, sandbox_hint
 from .jobs import report
 from .paths import PathTool, Reach
 
@@ -54,6 +55,12 @@ class Shell(PathTool[ShellArguments]):
         self._jobs = jobs
         self._env = unattended_env(key_variables)
         self._has_explained_sandbox = False
+
+    def for_check(self) -> "Shell":
+        """The same tool, which mentions the sandbox only if the output points to it."""
+        shell = copy.copy(self)
+        shell._has_explained_sandbox = True
+        return shell
 
     def headline(self, given: dict[str, Any]) -> Headline:
         return Headline(one_line(given_text(given, "command"), 200) or "Run a command", "execute")
@@ -119,5 +126,5 @@ class Shell(PathTool[ShellArguments]):
             )
         else:
             last = ending(done.status)
-        lines = filter(None, [text.rstrip(), hint, f"[{last}]"])
+        lines = filter(None, [text.rstrip(), patch_hint(text), hint, f"[{last}]"])
         return Output("\n".join(lines).lstrip("\n"), is_error=done.status != 0)
