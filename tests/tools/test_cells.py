@@ -114,3 +114,22 @@ def test_an_unsaved_notebook_is_read_from_its_buffer(plugin, model, typed, shown
     model.replies(read("a.ipynb"))
     daemon.prompt()
     assert model.last.results[0].endswith(shown)
+
+
+def test_a_refused_overwrite_advises_only_an_edit(use):
+    said = use("write_file", [read("a.ipynb")], path="a.ipynb", content="{}")
+    assert said.endswith("so nothing was written. Use edit_file to change its cells.")
+
+
+@pytest.mark.parametrize(
+    ("old", "places"),
+    [("x = 1", "(cells 1, 3)"), ("x=1", "(cells 1, 3)"), ("y", "(cell 2)"), ("bb", "at cell 3.")],
+)
+def test_a_refused_edit_names_cells_and_not_lines(use, file, old, places):
+    file.write_text(notebook(code("a\nx = 1"), code("y\ny"), code("x = 1\nb")))
+    assert places in use("edit_file", path="a.ipynb", old_text=old, new_text="z")
+
+
+def test_grep_finds_source_as_it_is_read(use, file):
+    file.write_text(notebook(code(["def f():\n", '    return "b\\n"'])))
+    assert use("grep", pattern='return "b') == 'a.ipynb:9:    return "b\\n"'

@@ -275,3 +275,17 @@ def test_move_and_delete(use, workspace):
         "new/place",
         "new/place/a",
     ]
+
+
+def test_an_empty_old_text_for_a_missing_file_names_write_file(use, workspace):
+    said = use("edit_file", path="new.py", old_text="", new_text="x")
+    assert said == "new.py does not exist. Create it with write_file."
+    assert not (workspace / "new.py").exists()
+
+
+@pytest.mark.parametrize("old", ["", "x"])
+def test_a_read_is_not_advised_where_it_cannot_help(use, workspace, old):
+    (workspace / "unread.py").write_text("x\n")
+    said = use("edit_file", path="unread.py", old_text=old, new_text="x")
+    assert said.startswith("Nothing was changed. old_text ")
+    assert "read_file" not in said

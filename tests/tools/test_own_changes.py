@@ -152,3 +152,8 @@ def test_a_client_that_reloads_late_makes_no_news(spawn, model, file):
     daemon.prompt()
     assert file.read_text() == FORMATTED.replace("1", "2")
     assert_nobody_is_blamed(model)
+
+
+def test_a_refused_overwrite_says_that_the_file_has_changed(use):
+    said = use("write_file", [read("a.py"), shell(FORMAT)], path="a.py", content="x")
+    assert said.startswith("a.py has changed since your last read, so nothing was written.")

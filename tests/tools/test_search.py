@@ -299,3 +299,22 @@ def test_an_empty_result_says_what_was_skipped(use, dependencies):
 )
 def test_an_ignored_folder_that_is_named_is_searched(use, dependencies, arguments, found):
     assert use("grep", pattern="bug", output="files", **arguments) == found
+
+
+@pytest.mark.parametrize(
+    "pattern", [r"def add\|def mul", r"add(\|mul(", r"def \(add\|mul\)", r"add\(\|mul\(\w+"]
+)
+def test_alternatives_in_greps_basic_syntax_are_found(use, workspace, pattern):
+    fill(workspace, {"a": "def add(a):\ndef sub(a):\ndef mul(a):\n"})
+    *found, note = use("grep", pattern=pattern).split("\n")
+    assert found == ["a:1:def add(a):", "a:3:def mul(a):"]
+    assert '"or"' in note
+
+
+@pytest.mark.parametrize(
+    ("pattern", "found"),
+    [(r"a \| b", "a:1:a | b"), (r"a \|\| b", "No matches."), (r"c \|", "No matches.")],
+)
+def test_an_escaped_bar_is_still_a_bar(use, workspace, pattern, found):
+    fill(workspace, {"a": "a | b\na or b\n"})
+    assert use("grep", pattern=pattern) == found

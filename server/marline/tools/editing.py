@@ -126,10 +126,7 @@ class WriteFile(_Editing[WriteArguments]):
                 )
             return Draft(None, content, f"Created {name} {size}.", content)
         if before.text.strip() and not self.seen.knows_whole(path):
-            raise ToolError(
-                f"{name} exists and you have not read all of it, so nothing was written. "
-                "Read it first, or edit only a part of it."
-            )
+            raise ToolError(f"{name} {self._why_not_replaced(path, before.text)}")
         if base is None or not self.seen.is_stale(path, before.text):
             text = await anyio.to_thread.run_sync(with_ends_of, before.text, content)
             return Draft(before, text, f"Replaced {name} {size}.", text)
@@ -142,6 +139,19 @@ class WriteFile(_Editing[WriteArguments]):
 
     def leaves_it_known(self, path: Path) -> bool:
         return True
+
+    def _why_not_replaced(self, path: Path, text: str) -> str:
+        if is_notebook(path, text):
+            return "is a notebook, so nothing was written. Use edit_file to change its cells."
+        if self.seen.has_unread_changes(path, text):
+            return (
+                "has changed since your last read, so nothing was written. "
+                "Read it again, or edit only a part of it."
+            )
+        return (
+            "exists and you have not read all of it as it is now, so nothing was written. "
+            "Read it first, or edit only a part of it."
+        )
 
 
 class EditArguments(_PathArguments):
@@ -206,6 +216,8 @@ class EditFile(_Editing[EditArguments]):
         return [Read(path), Write(path)]  # a failed edit shows part of the file
 
     async def draft(self, path: Path, arguments: EditArguments) -> Draft:
+        if not arguments.edits[0].old_text and not await self.files.find(path):
+            raise ToolError(f"{self.roots.short(path)} does not exist. Create it with write_file.")
         try:
             return await self.edited(path, await self.files.read(path), arguments.edits)
         except Misfit as error:

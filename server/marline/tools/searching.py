@@ -33,6 +33,8 @@ _NO_REGEX = (
     "[The pattern is no regular expression ({}), so it was searched as plain text. "
     "In a regular expression, put \\ before a literal ( [ or *.]"
 )
+_ONLY_AS_TEXT = "[It matches only as plain text, and was searched as that.]"
+_BASIC_SYNTAX = r'[It matches only with \| as "or", and was searched so. Here "or" is a bare |.]'
 
 
 class _Searching(PathTool[A]):
@@ -202,10 +204,12 @@ def _readings_of(arguments: GrepArguments) -> Iterator[tuple["Query", list[str]]
     query = _query(arguments)
     if fault := query.fault():
         yield query.as_plain_text(), [_NO_REGEX.format(fault)]
-        return
-    yield query, []
-    if _LOOKS_LIKE_CODE.fullmatch(query.pattern):
-        yield query.as_plain_text(), ["[It matches only as plain text, and was searched as that.]"]
+    else:
+        yield query, []
+        if _LOOKS_LIKE_CODE.fullmatch(query.pattern):
+            yield query.as_plain_text(), [_ONLY_AS_TEXT]
+    for reading in query.with_basic_alternatives():
+        yield reading, [_BASIC_SYNTAX]
 
 
 def _why_none(arguments: GrepArguments) -> list[str]:

@@ -13,7 +13,7 @@ from .diffs import Splice
 from .lines import spliced
 from .matching import LineMatch, Matcher, changed
 from .near_lines import nearest_match
-from .replace import Edited
+from .replace import AmbiguousEdit, Edited
 
 
 class PatchHunk(Struct, frozen=True):
@@ -141,7 +141,7 @@ def _require_unique(placed: list[_Placed]) -> None:
             if following and place.start < following.start <= place.rival.start:
                 continue
             how = " but for white space or quotes" if place.is_loose else ""
-            raise ToolError(
+            raise AmbiguousEdit(
                 f"Hunk {number} fits more than one place{how} (lines {place.start + 1} and "
                 f"{place.rival.start + 1}). Give more context, or name its function after @@."
             )

@@ -1,5 +1,7 @@
 """A Jupyter notebook as the model edits it: each cell's source, under a heading that numbers it."""
 
+import bisect
+import itertools
 import json
 import re
 import zlib
@@ -15,10 +17,13 @@ from marline.domain.errors import ToolError
 
 from . import json_spans
 from .lines import to_lf, with_ends_of
+from .replace import AmbiguousEdit
 
 _HEADING = r"\[(?:new )?cell(?: (\d{1,9}))?: (code|markdown|raw)\]"
 _OLD_FORMAT = re.compile(r'"nbformat"\s*:\s*[123]\b')
 _ESCAPED_LETTER = re.compile(r"(?<!\\)\\u(?!00[0-7])[0-9a-fA-F]{4}")
+_STRING_LINE = re.compile(r'^[ \t]*+("(?:[^"\\\n]|\\.)*+"),?$', re.MULTILINE)
+_CITED_LINES = re.compile(r"\b[Ll]ines? \d+(?:(?:, | and )\d+)*")
 _BOUNDARY = "\u241e"  # between two cells, where a heading must not be matched
 _COMPARED_CHARS = 2000
 
@@ -82,6 +87,18 @@ def parse_notebook(text: str) -> Notebook:
         raise BrokenNotebook(str(error)) from None
 
 
+def with_plain_lines(text: str) -> str:
+    """Its JSON line for line, but with each line of a source or an output as plain text."""
+
+    def plain(line: re.Match[str]) -> str:
+        try:
+            return " ".join(json.loads(line[1]).splitlines())
+        except ValueError:
+            return line[0]
+
+    return _STRING_LINE.sub(plain, text)
+
+
 def edit_cells(text: str, old_text: str, change: Callable[[str], str]) -> tuple[str, str]:
     """Make one edit in a notebook. Gives its new text, and a place such as "in cell 3".
 
@@ -100,6 +117,8 @@ def edit_cells(text: str, old_text: str, change: Callable[[str], str]) -> tuple[
         return _mended(text, change, fault), "in its JSON"
     try:
         written = _changed_cells(notebook, old_text, change)
+    except AmbiguousEdit:
+        raise  # escapes could hide all but one of its places in the JSON
     except ToolError as refusal:
         try:
             edited = change(text)
@@ -134,12 +153,12 @@ def _changed_cells(
     mark, headings = notebook.heading_mark, notebook.headings()
     sources = [f"\n{cell.text}\n" for cell in notebook.cells]
     if re.search(mark + _HEADING, old_text):
-        changed = change("".join(map(str.__add__, headings, sources)))
+        changed = _changed_as_one(list(map(str.__add__, headings, sources)), "", change)
     else:
         boundary = _BOUNDARY
         while any(boundary in source for source in sources):
             boundary += boundary
-        sources = change(boundary.join(sources)).split(boundary)
+        sources = _changed_as_one(sources, boundary, change).split(boundary)
         if len(sources) != len(headings):
             raise ToolError("An edit across cells must quote their headings.")
         changed = "".join(map(str.__add__, headings, sources))
@@ -158,6 +177,23 @@ def _changed_cells(
         for cell in written
         for bare in [cell.text.rstrip("\n")]
     ]
+
+
+def _changed_as_one(cells: list[str], separator: str, change: Callable[[str], str]) -> str:
+    """An error names cells, since the model never saw the lines of the joined text."""
+    last_lines = list(itertools.accumulate(cell.count("\n") for cell in cells))
+
+    def as_cells(cited: re.Match[str]) -> str:
+        lines = map(int, re.findall(r"\d+", cited[0]))
+        numbers = {min(bisect.bisect_left(last_lines, line) + 1, len(cells)) for line in lines}
+        words = _cell_numbers(sorted(numbers))
+        return words.capitalize() if cited[0].istitle() else words
+
+    try:
+        return change(separator.join(cells))
+    except ToolError as error:
+        cause, line_end, quoted = str(error).partition("\n")
+        raise type(error)(_CITED_LINES.sub(as_cells, cause) + line_end + quoted) from None
 
 
 def _origins(cells: Sequence[Cell], written: Sequence[_Written]) -> list[int | None]:

@@ -18,6 +18,14 @@ from .near_lines import nearest_match
 _NEXT_LINE = re.compile(r"\n([ \t]*+\S)")
 
 
+class PointlessEdit(ToolError):
+    """An edit that is wrong whatever the file holds."""
+
+
+class AmbiguousEdit(ToolError):
+    """An edit that fits more than one place."""
+
+
 class Edited(NamedTuple):
     text: str
     places: int
@@ -55,9 +63,9 @@ class Replacement(Struct, frozen=True, forbid_unknown_fields=True):
 def replace(text: str, old: str, new: str, replace_all: bool = False) -> Edited:
     old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
     if not old:
-        raise ToolError("old_text is empty. Give the text to replace, or use write_file.")
+        raise PointlessEdit("old_text is empty. Give the text to replace, or use write_file.")
     if old == new:
-        raise ToolError("old_text and new_text are the same, so there is nothing to change.")
+        raise PointlessEdit("old_text and new_text are the same, so there is nothing to change.")
     flat, ends = split_ends(text)
     if old not in flat:
         return _replace_loosely(text, old, new)
@@ -92,7 +100,7 @@ def _require_unique(flat: str, old: str) -> None:
         starts.append(at)
     if len(starts) > 1:
         lines = ", ".join(str(flat.count("\n", 0, start) + 1) for start in starts)
-        raise ToolError(
+        raise AmbiguousEdit(
             f"old_text is in the file {max(flat.count(old), len(starts))} times (lines {lines}). "
             "Add neighbouring lines to single one out, or set replace_all."
         )
@@ -144,7 +152,7 @@ def _replace_loosely(text: str, old: str, new: str) -> Edited:
         raise ToolError(f"old_text is not in the file. {nearest_match(split_ends(text)[0], old)}")
     if len(matches) > 1:
         lines = ", ".join(str(match.start + 1) for match in matches)
-        raise ToolError(
+        raise AmbiguousEdit(
             "old_text is not in the file as given, and fits more than one place but for white "
             f"space or quotes (lines {lines}). Copy it exactly, with neighbouring lines."
         )

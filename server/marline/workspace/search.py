@@ -20,6 +20,7 @@ from marline.domain.errors import ToolError
 from .disk import read_bytes
 from .encoding import decode
 from .lines import to_lf
+from .notebooks import with_plain_lines
 from .programs import find_program
 
 _BATCH = 1000
@@ -32,6 +33,8 @@ _MAX_LINES = 1000
 _READS_DIFFERENTLY = r"(?-u:[\x00\x80-\xff])"
 # Syntax to which the two engines give different meanings.
 _DIALECT = regex.compile(r"\\[<>AzZ]|\[:|&&|--|~~|\[\[|\{,|\(\?[a-hj-zA-Z]")
+# In grep's basic syntax these are operators only after a backslash.
+_FROM_BASIC = {sign: f"\\{sign}" for sign in "|(){}+?"} | {f"\\{sign}": sign for sign in "|(){}+?"}
 
 
 class Query(NamedTuple):
@@ -60,6 +63,16 @@ class Query(NamedTuple):
     def as_plain_text(self) -> "Query":
         return self._replace(pattern=regex.escape(self.pattern, literal_spaces=True))
 
+    def with_basic_alternatives(self) -> list["Query"]:
+        """Its readings if `\\|` means "or": in grep's basic syntax, then with no other change."""
+        parts = regex.findall(r"(?s)\\.|.", self.pattern)
+        if r"\|" not in parts or r"\|\|" in self.pattern:
+            return []
+        basic = "".join(_FROM_BASIC.get(part, part) for part in parts)
+        mixed = "".join("|" if part == r"\|" else part for part in parts)
+        readings = (self._replace(pattern=pattern) for pattern in dict.fromkeys([basic, mixed]))
+        return [each for each in readings if not (each.fault() or each.compiled().match(""))]
+
 
 class Reader(NamedTuple):
     """How a search gets at the text of files."""
@@ -73,9 +86,11 @@ class Reader(NamedTuple):
     def text(self, name: str) -> str:
         """With LF line ends. It is empty for a binary file."""
         if name in self.unsaved:
-            return to_lf(self.unsaved[name])
-        decoded = decode(read_bytes(Path(name), self.max_bytes) or b"", self.assumed_encoding)
-        return to_lf(decoded[0]) if decoded else ""
+            text = to_lf(self.unsaved[name])
+        else:
+            decoded = decode(read_bytes(Path(name), self.max_bytes) or b"", self.assumed_encoding)
+            text = to_lf(decoded[0]) if decoded else ""
+        return with_plain_lines(text) if _is_named_notebook(name) else text
 
 
 class Line(NamedTuple):
@@ -115,7 +130,8 @@ async def search(query: Query, files: Iterator[str], reader: Reader) -> Findings
 
     def scan(batch: list[str], candidates: set[str]) -> None:
         for name in batch:
-            may_match = name in candidates or name in unsaved or _larger(name, reader.max_bytes)
+            is_read_otherwise = name in unsaved or _is_named_notebook(name)
+            may_match = name in candidates or is_read_otherwise or _larger(name, reader.max_bytes)
             if may_match and not findings.more and reader.may_read(Path(name)):
                 try:
                     _scan_file(name, query, pattern, reader, findings)
@@ -151,6 +167,10 @@ async def narrow(
     except (OSError, ValueError):
         return set(files)
     return set(os.fsdecode(done.stdout).split("\0") if done.returncode in (0, 1) else files)
+
+
+def _is_named_notebook(name: str) -> bool:
+    return name.lower().endswith(".ipynb")
 
 
 def _larger(name: str, max_bytes: int) -> bool:

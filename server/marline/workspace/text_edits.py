@@ -7,7 +7,7 @@ from typing import NamedTuple
 from marline.domain.errors import ToolError
 
 from .notebooks import edit_cells, is_notebook
-from .replace import Edited, TextEdit
+from .replace import Edited, PointlessEdit, TextEdit
 
 
 class Misfit(ToolError):
@@ -34,6 +34,8 @@ def apply_edits(path: Path, text: str, edits: Sequence[TextEdit]) -> Applied:
                 done = edit.apply(text)
         except ToolError as error:
             which = f"Edit {number} of {len(edits)}: " if len(edits) > 1 else ""
+            if isinstance(error, PointlessEdit):
+                raise PointlessEdit(f"Nothing was changed. {which}{error}") from None
             raise Misfit(f"{which}{error}") from None
         text, line = done.text, done.line
         places += done.places
