@@ -123,6 +123,8 @@ def test_a_rewrite_that_drops_code_is_refused_and_tried_once_more(small, model, 
         (code("print(2 + 3)\n"), "leaves out add, double"),
         (say("I fixed it."), "no code block"),
         (code(CALC), "the same code"),
+        (code(CALC.replace("a - b", "operator.add(a, b)")), "uses operator with no import"),
+        (code(f"{CALC}\n\ndef add(a, b):\n    return a + b\n"), "defines add twice"),
         (code(FIXED.replace("b):", "b:")), "syntax error"),
         ([*say("```python\ndef add(a, b):\n"), Finish("length")], "output limit"),
     ],
@@ -144,7 +146,7 @@ def test_a_change_needs_permission_like_any_other(small, model, workspace):
 
 
 def test_a_rename_follows_the_name_into_other_files(small, model, workspace, large_project):
-    model.replies(code(CALC.replace("add", "plus")), code(TEST.replace("t add", "t plus")))
+    model.replies(code(CALC.replace("add", "plus")), code(TEST.replace(" add", " plus")))
     text = small("Rename add() to plus").outcome.text
     assert text == "Changed calc.py, test_calc.py."
 

@@ -15,6 +15,7 @@ from marline.workspace.syntax import new_syntax_problem
 from .excerpts import Project
 from .losses import loss_in
 from .mending import mended
+from .python_names import new_name_fault
 
 _FENCED = r"(?s)\s*```[^`\n]*\n(.*\n)```\s*"
 _PROSE_FILES = (".md", ".mdx", ".rst", ".txt")
@@ -57,9 +58,11 @@ async def vetted_rewrite(
 def _fault_in_outcome(path: str, whole: str, old: str, new: str) -> str | None:
     if old and is_same_code(old, new):
         return "that is the same code as before"
-    if problem := new_syntax_problem(PurePath(path), whole, whole.replace(old, new, 1)):
+    after = whole.replace(old, new, 1)
+    if problem := new_syntax_problem(PurePath(path), whole, after):
         return f"it has a syntax error: {problem.cause.rstrip('.')}"
-    return None
+    # In a large file, a name that is renamed in one part is undefined until the next is rewritten.
+    return new_name_fault(whole, after) if path.endswith(".py") and old == whole else None
 
 
 def is_same_code(old: str, new: str) -> bool:

@@ -1,0 +1,41 @@
+"""The faults of names that a small model leaves in Python, which no syntax check finds."""
+
+import ast
+import builtins
+import symtable
+import warnings
+from collections import Counter
+
+
+def new_name_fault(before: str, after: str) -> str | None:
+    """A name that the change has left undefined, or has defined twice."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if missing := sorted(_undefined(after) - _undefined(before)):
+                return f"it uses {', '.join(missing[:4])} with no import or definition"
+            if doubled := sorted(_doubled(after) - _doubled(before)):
+                return f"it defines {doubled[0]} twice"
+    except (SyntaxError, ValueError, RecursionError):
+        pass  # It was broken before, or is for a newer Python.
+    return None
+
+
+def _undefined(source: str) -> set[str]:
+    if "import *" in source:
+        return set()
+    tables = [symtable.symtable(source, "<edited>", "exec")]
+    for table in tables:
+        tables += table.get_children()
+    symbols = [symbol for table in tables for symbol in table.get_symbols() if symbol.is_global()]
+    bound = {
+        symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()
+    }
+    used = {symbol.get_name() for symbol in symbols if not symbol.get_name().startswith("__")}
+    return used - bound - set(dir(builtins))
+
+
+def _doubled(source: str) -> set[str]:
+    kinds = ast.FunctionDef, ast.ClassDef
+    nodes = (node for node in ast.parse(source).body if isinstance(node, kinds))
+    counts = Counter(node.name for node in nodes if not node.decorator_list)
+    return {name for name, count in counts.items() if count > 1}
