@@ -213,6 +213,17 @@ def test_of_a_large_file_only_one_definition_is_rewritten(small, model, workspac
     assert len(model.last.text) < 800
 
 
+def test_a_selection_in_the_editor_is_the_place_to_change(small, spawn, model, workspace):
+    text = "".join(f"def get{n}():\n    return {n}\n\n\n" for n in range(80))
+    (workspace / "many.py").write_text(text)
+    selected = {"uri": f"{(workspace / 'many.py').as_uri()}#L29:30", "text": "def get7():"}
+    model.replies(code("def get7():\n    return -7\n"))
+    spawn().prompt(
+        [{"type": "text", "text": "Make this negative"}, {"type": "resource", "resource": selected}]
+    )
+    assert (workspace / "many.py").read_text() == text.replace("return 7\n", "return -7\n")
+
+
 def test_in_a_large_project_a_test_leads_to_the_code_under_it(small, model, large_project):
     model.replies(code(FIXED))
     assert small("test_add is failing, please fix").outcome.text == "Changed calc.py."
@@ -313,6 +324,8 @@ def test_a_large_model_is_neither_briefed_nor_nudged(small, env, model):
         ("remove console.log from app.js", "change"),
         ("test_add is failing, any chance you could sort it out?", "change"),
         ("Mind fixing add?", None),
+        ("Explain this code briefly. Change nothing.", "question"),
+        ("Document this code. Change nothing else.", "change"),
         ("Behebe den Fehler.", None),
     ],
 )

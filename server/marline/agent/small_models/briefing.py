@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import anyio.to_thread
 
+from marline.domain.messages import Resource
 from marline.domain.text import well_formed
 from marline.permissions.sensitive import is_secret
 from marline.retrieval.pieces import Piece
 from marline.retrieval.scoring import is_test_file
 from marline.retrieval.sources import Sources
 from marline.retrieval.words import best_matches
-from marline.workspace.roots import Roots
+from marline.workspace.roots import Roots, resolve
 from marline.workspace.walk import walk_files
 
 from .declarations import declared
@@ -27,6 +28,7 @@ _EXCERPTS = 3
 _EXCERPTS_CHARS = 2400
 _LISTING_CHARS = 200
 _LEAST_SHARE_OF_BEST = 0.6  # of the best score, for another hit to be shown
+_PIPED_CHARS = 1000
 _MAX_WALKED = 20_000
 
 
@@ -46,19 +48,27 @@ class Briefing(NamedTuple):
         return Briefing(excerpts, [p for p in self.listed if p not in paths], self.unlisted)
 
 
-async def briefing_for(project: Project, request: str, earlier_paths: Sequence[str]) -> Briefing:
+async def briefing_for(
+    project: Project, request: str, attached: Sequence[Resource], earlier_paths: Sequence[str]
+) -> Briefing:
     """`earlier_paths` are the files that the conversation has been about."""
     roots, policy = project.files.roots, project.policy()
     paths, is_tiny = await anyio.to_thread.run_sync(_own_files, roots, abandon_on_cancel=True)
     spelled_out = filter(project.exists, re.findall(FILE_NAME, request))
     named = list(dict.fromkeys([*spelled_out, *_named_in(request, paths)]))
-    found = await project.excerpts(named[:_EXCERPTS], request)
-    if is_tiny:
+    pointed_at = await _attached_code(project, attached, request)
+    found = [*await project.excerpts(named[:_EXCERPTS], request), *pointed_at]
+    if pointed_at and re.search(r"(?i)\b(?:this|these|here|attached|select\w+)\b", request):
+        found += await _code_under_test(project, found)
+    elif is_tiny:
         every = [e for e in await project.excerpts(paths, request) if e.text.strip()]
         best = best_matches(request, [f"{e.path} {e.text}" for e in every], len(every))
         found += [*(every[number] for number in best), *every]
     else:
-        found += await _best_matches(project, request, 1 if found else _EXCERPTS)
+        # What was piped in, such as a traceback, tends to name the cause at its end.
+        piped = [part.text[-_PIPED_CHARS:] for part in attached if part.text and not pointed_at]
+        query = "\n".join([request, *piped])
+        found += await _best_matches(project, query, 1 if found else _EXCERPTS)
         found[1:1] = await _code_under_test(project, found)
         found += await project.excerpts(earlier_paths, request)
     excerpts = _within_budget(found)
@@ -83,6 +93,20 @@ def _own_files(roots: Roots) -> tuple[list[str], bool]:
     sizes = itertools.accumulate(sources.stamp_and_size(path)[1] + len(path) for path in paths)
     is_tiny = all(size <= _WHOLE_PROJECT_BYTES for size in sizes)
     return sorted(paths, key=lambda path: path.count("/")), is_tiny
+
+
+async def _attached_code(
+    project: Project, attached: Sequence[Resource], request: str
+) -> list[Excerpt]:
+    """An attachment is named by its path, and then perhaps by the lines that are selected."""
+    roots, found = project.files.roots, []
+    for part in attached:
+        path = re.split(r"#L?\d|, (?:selected|the cursor)", part.name)[0]
+        if "\0" not in path and project.exists(path):
+            selected = part.text if path != part.name else None
+            short = roots.short(resolve(roots.absolute(path)))
+            found += await project.excerpts([short], selected or request)
+    return found
 
 
 async def _best_matches(project: Project, request: str, count: int) -> list[Excerpt]:

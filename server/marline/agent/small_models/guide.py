@@ -8,7 +8,7 @@ from msgspec import structs
 
 from marline.domain.chat import ChatRequest
 from marline.domain.entries import Remark
-from marline.domain.messages import Reply, ToolCall, UserMessage
+from marline.domain.messages import Reply, Resource, ToolCall, UserMessage
 
 from ..agent import Agent
 from ..caller import Completion
@@ -48,7 +48,8 @@ class Guide:
         from .briefing import briefing_for
 
         agent, project = self._agent, self._project
-        briefing = await briefing_for(project, self._request, self._earlier_paths())
+        attached = [part for part in self._message.parts if isinstance(part, Resource)]
+        briefing = await briefing_for(project, self._request, attached, self._earlier_paths())
         is_all_shown = {e.path for e in briefing.excerpts} >= set(briefing.listed)
         if self._message.is_prompt and not (is_all_shown and agent.context.profile.constrain_calls):
             agent.history.add(Remark(agent.history.messages[-1].id, briefing.listing))

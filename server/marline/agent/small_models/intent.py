@@ -30,7 +30,7 @@ _CHANGING = (
     "|handle|insert|append|extend|improve|optimi[sz]e|speed|sort|swap|wrap|document|format|apply"
 )
 _NOT_A_FILE = r"me|us|an? (?:\w+ )?(?:summary|overview|explanation|description|list of|example)"
-_ORDER = rf"(?:{_CHANGING}) (?!(?:{_NOT_A_FILE})\b)"
+_ORDER = rf"(?:{_CHANGING}) (?!(?:{_NOT_A_FILE}|nothing)\b)"
 _ASKING = (
     r"(?:(?:what|why|how)(?! about| not| don't)|where|which|who|when (?:is|are|do|does|did|will)"
     r"|is|are|does|did|(?:do|should) (?:i|we|you|they)|explain|describe|summari[sz]e"
@@ -39,6 +39,7 @@ _ASKING = (
 _FORBIDDING = (
     r"\b(?:don'?t|do not|never|without) (?:chang|edit|modify|touch|fix)\w*"
     r"(?: (?:anything|any \w+|it|yet|the (?:code|files?))\b|[.,!]|$)|\bno (?:changes|edits)\b"
+    r"|\bchange nothing(?! else)"
 )
 _WISH = r"\b(?:should(?:n'?t)?|must|needs?|has to|supposed to|i want)\b"
 _COMMANDING = (

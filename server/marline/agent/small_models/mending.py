@@ -6,8 +6,8 @@ import textwrap
 from marline.workspace.diffs import splices
 from marline.workspace.lines import lines_of
 
-from .declarations import declared, is_import, is_respelling, names_lost
-from .intent import asks_to_format, asks_to_remove, asks_to_reshape
+from .declarations import declared, has_word, is_import, is_respelling, names_lost
+from .intent import asks_to_format, asks_to_remove, asks_to_reshape, subjects_of
 
 _LEAD_IN = ("@", "#", "//", "/*")  # a decorator or comment, which belongs to what follows
 _CONTINUING = (" ", "\t", ")", "]", "}")
@@ -18,7 +18,7 @@ def mended(old: str, new: str, request: str) -> str:
         return new
     new = _indented_like(old, new)
     if not (asks_to_remove(request) or asks_to_reshape(request)):
-        new = _completed(old, new)
+        new = _without_stray_changes(old, _completed(old, new), subjects_of(request))
     return _spaced_like(old, new)
 
 
@@ -47,6 +47,24 @@ def _completed(old: str, new: str) -> str:
     start = next((number for number, block in enumerate(whole) if is_import(block)), 0)
     whole[start:start] = imports
     return "\n".join(whole) + new[len(new.rstrip("\r\n")) :]
+
+
+def _without_stray_changes(old: str, new: str, subjects: set[str]) -> str:
+    """If it changed a definition that the request names, those unconnected to it stay as is."""
+    before = {_name_of(block): block for block in _top_level_blocks(old) if "\n" in block}
+    changed = {
+        name: block
+        for block in _top_level_blocks(new)
+        if (name := _name_of(block)) and before.get(name, block) != block
+    }
+    asked = {name: block for name, block in changed.items() if name.lower() in subjects}
+    for name, block in changed.items() if asked else ():
+        is_connected = any(
+            has_word(text, name) or has_word(block, own) for own, text in asked.items()
+        )
+        if not is_connected:
+            new = new.replace(block, before[name], 1)
+    return new
 
 
 def _top_level_blocks(text: str) -> list[str]:

@@ -31,7 +31,25 @@ def _undefined(source: str) -> set[str]:
         symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()
     }
     used = {symbol.get_name() for symbol in symbols if not symbol.get_name().startswith("__")}
-    return used - bound - set(dir(builtins))
+    return (used - bound - set(dir(builtins))) | _missing_methods(ast.parse(source))
+
+
+def _missing_methods(module: ast.Module) -> set[str]:
+    """The methods that a class with no base calls on itself, and that are nowhere in its file."""
+    nodes = list(ast.walk(module))
+    known = {
+        node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+    }
+    for node in nodes:
+        if isinstance(node, ast.Attribute | ast.Name) and isinstance(node.ctx, ast.Store):
+            known.add(node.attr if isinstance(node, ast.Attribute) else node.id)
+    missing = set()
+    for plain in (node for node in nodes if isinstance(node, ast.ClassDef) and not node.bases):
+        for call in ast.walk(plain):
+            match call:
+                case ast.Call(ast.Attribute(ast.Name("self"), name)) if name not in known:
+                    missing.add(f"self.{name}")
+    return missing
 
 
 def _doubled(source: str) -> set[str]:
