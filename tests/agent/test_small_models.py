@@ -112,8 +112,14 @@ def test_a_rewrite_that_drops_code_is_refused_and_tried_once_more(small, model, 
     model.replies(
         code(FIXED.replace("return a * 2", "pass")), code(FIXED.replace("\n\n\n", "\n\n"))
     )
-    small("test_add fails. Fix it.")
+    small("The test fails. Fix it.")
     assert 'leaves out "return a * 2"' in model.last.text
+    assert (workspace / "calc.py").read_text() == FIXED
+
+
+def test_a_definition_that_was_not_asked_about_stays(small, model, workspace):
+    model.replies(code(FIXED.replace("a * 2", "a * 3")))
+    small("test_add fails. Fix it.")
     assert (workspace / "calc.py").read_text() == FIXED
 
 
@@ -125,6 +131,7 @@ def test_a_rewrite_that_drops_code_is_refused_and_tried_once_more(small, model, 
         (code(CALC), "the same code"),
         (code(CALC.replace("a - b", "operator.add(a, b)")), "uses operator with no import"),
         (code(f"{CALC}\n\ndef add(a, b):\n    return a + b\n"), "defines add twice"),
+        (code(f"{FIXED}class A:\n    def b(self):\n        self.c()\n"), "uses self.c"),
         (code(FIXED.replace("b):", "b:")), "syntax error"),
         ([*say("```python\ndef add(a, b):\n"), Finish("length")], "output limit"),
     ],
