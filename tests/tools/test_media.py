@@ -10,7 +10,7 @@ import pytest
 
 from marline.tools.media import viewer
 from marline.tools.media.decoder import decode_file
-from marline.tools.media.orders import Order
+from marline.tools.media.messages import DecodeRequest
 from tests.support.model_server import read
 
 RED, BLUE, WHITE = (255, 0, 0), (0, 0, 255), (255, 255, 255)
@@ -70,7 +70,7 @@ def png_that_claims(width, height):
 def decode(tmp_path):
     def decode(data, kind="image", pixels=1568, most_bytes=10**6, first=1, count=2000):
         (tmp_path / "file").write_bytes(data)
-        return decode_file(tmp_path / "file", Order(kind, pixels, most_bytes, first, count))
+        return decode_file(tmp_path / "file", DecodeRequest(kind, pixels, most_bytes, first, count))
 
     return decode
 
@@ -162,7 +162,9 @@ def test_a_bad_file_gets_an_error_and_the_daemon_goes_on(daemon, model, workspac
 
 
 @pytest.mark.parametrize(
-    "limit", [("_SECONDS", 0), ("Order", partial(Order, seconds=0))], ids=["clock", "processor"]
+    "limit",
+    [("_SECONDS", 0), ("DecodeRequest", partial(DecodeRequest, seconds=0))],
+    ids=["clock", "processor"],
 )
 def test_a_decoder_that_is_out_of_time_is_stopped(use, workspace, monkeypatch, limit):
     monkeypatch.setattr(viewer, *limit)

@@ -24,7 +24,7 @@ _REPAIR = (
 
 
 class FinishCheck:
-    """It serves one turn."""
+    """The runs of the check in one turn, and how the last one went."""
 
     def __init__(self, command: str, newest_change: NewestChange) -> None:
         self._command = command

@@ -116,7 +116,7 @@ class ToolBridge(Struct):
         if (result := await hooked.run_result_hooks(masked)) is not masked:
             result = await self._masked(result)
         if hooked.was_rewritten:
-            # The model is not shown them, since a hook may add what it should not know.
+            # The model is not shown the new arguments, since a hook may have added a secret.
             remark = "\n[A hook changed the arguments of this call.]"
             result = structs.replace(result, text=result.text + remark)
         return result

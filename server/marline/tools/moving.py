@@ -136,10 +136,8 @@ class DeleteFile(_Moving[DeleteArguments]):
     async def known_text(self, path: Path) -> str | None:
         """Like `saved_text`, but a file that has changed since it was read is refused."""
         text = await self.saved_text(path)
-        if text is not None and self.seen.has_unread_changes(path, text):
-            raise ToolError(
-                f"{self.roots.short(path)} has changed since you read it. Read it again."
-            )
+        if text is not None:
+            self.refuse_if_changed(path, text)
         return text
 
     def remove(self, path: Path) -> None:

@@ -15,9 +15,9 @@ def sections_that_fit(
     shown = list(sections[: max(sum(end <= room for end in ends), 1)])
     count = len(shown)
     if (last := first + count - 1) < total:
-        shown.append(go_on(unit, first, last, total))
+        shown.append(next_offset_hint(unit, first, last, total))
     return "\n".join(shown), count
 
 
-def go_on(unit: str, first: int, last: int, total: int) -> str:
+def next_offset_hint(unit: str, first: int, last: int, total: int) -> str:
     return f"[{unit} {first}-{last} of {total}. Go on with offset={last + 1}.]"

@@ -216,10 +216,8 @@ class ApplyPatch(PathTool[PatchArguments]):
     async def _draft_afresh(self, name: Path, content: str, old: Path | None) -> Draft:
         """For a file in the place of one that the patch deletes or moves, which needs no read."""
         before = await self.files.read(old) if old else None
-        if before and self.seen.has_unread_changes(name, before.text):
-            raise ToolError(
-                f"{self.roots.short(name)} has changed since you read it. Read it again."
-            )
+        if before:
+            self.refuse_if_changed(name, before.text)
         text = self.secrets.unmask(content, before.text if before else "")
         if before:
             text = await anyio.to_thread.run_sync(with_ends_of, before.text, text)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from marline.config.settings import Limits
+from marline.domain.errors import ToolError
 from marline.domain.messages import Headline, ToolResult
 from marline.domain.secrets import Secrets
 from marline.domain.text import one_line
@@ -89,6 +90,12 @@ class PathTool(BuiltIn[A]):
         await self.files.reload(changed)
         note = f"[While a hook ran, these changed: {self.roots.listed(changed)}]"
         return structs.replace(result, text=f"{result.text}\n{note}")
+
+    def refuse_if_changed(self, path: Path, text: str) -> None:
+        """Raises ToolError if the file, which now has this text, has changed since it was read."""
+        if self.seen.has_unread_changes(path, text):
+            name = self.roots.short(path)
+            raise ToolError(f"{name} has changed since you read it. Read it again.")
 
     def may_show(self, path: Path) -> bool:
         return self.policy().may_show(path)

@@ -17,11 +17,12 @@ from marline.domain.text import well_formed
 from marline.domain.tools import Invocation, Output, given_text
 from marline.workspace.files import Document, NotText
 from marline.workspace.lines import line_window
+from marline.workspace.notebooks import BrokenNotebook, is_notebook
 from marline.workspace.seen import Seen
 
 from .built_in import Arguments
 from .media.kinds import MEDIA_SUFFIXES, PDF_MARK
-from .paging import go_on
+from .paging import next_offset_hint
 from .paths import PathTool
 
 if TYPE_CHECKING:
@@ -86,8 +87,6 @@ class ReadFile(PathTool[ReadArguments]):
     async def _notebook(
         self, path: Path, document: Document, first: int, count: int, invocation: Invocation
     ) -> Output:
-        from marline.workspace.notebooks import BrokenNotebook, is_notebook
-
         from .cells import read_cells
 
         text, output = document.text, None
@@ -138,7 +137,7 @@ class ReadFile(PathTool[ReadArguments]):
         if note := _encoding_note(document, whole):
             shown.append(note)
         if last < total:
-            shown.append(go_on("Lines", first, last, total))
+            shown.append(next_offset_hint("Lines", first, last, total))
         return Output("\n".join(shown) or "(empty file)")
 
     def _window(self, text: str, skipped: int, count: int) -> tuple[list[str], int]:

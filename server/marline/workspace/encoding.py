@@ -23,7 +23,7 @@ _CONTROL = re.compile("[\0-\x08\x0e-\x1a]")
 
 
 class Undecodable(ValueError):
-    """Its text goes after the file's name."""
+    """A file is not text. The message completes a sentence that starts with the file's name."""
 
 
 class Encoding(NamedTuple):

@@ -70,7 +70,7 @@ def is_relative(new: Sequence[str], depth: int, next_depth: int) -> bool:
 
 
 class Reindenter:
-    """It learns from the `old` lines that a model quoted, and those `found` for them in a file."""
+    """Indents `new` lines for a file, by comparing the quoted `old` lines with those `found`."""
 
     def __init__(
         self, old: Sequence[str], new: Sequence[str], found: Sequence[str], file: IndentStyle

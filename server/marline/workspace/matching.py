@@ -47,7 +47,7 @@ class _Rows:
 
 
 class Matcher:
-    """It gives the first few matches that begin in a range of lines."""
+    """Finds quoted lines in a text. A search gives the first few matches that begin in a range."""
 
     def __init__(self, text: str) -> None:
         self.lines = lines_of(text.removeprefix("\ufeff"))

@@ -17,7 +17,7 @@ _REVERT_SECONDS = 5  # for each change, since an editor that hangs must not hold
 
 
 class _TakenBack(Exception):
-    """It ends a change's record as a failed write would, which erases the record."""
+    """Raised inside a reverted change's record, to erase it as a failed write would."""
 
 
 class Transaction:

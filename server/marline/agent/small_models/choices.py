@@ -17,7 +17,7 @@ _ANSWER_TOKENS = 200
 
 
 class Chooser:
-    """It asks about one request. Neither its questions nor their answers enter the history."""
+    """Asks the model about one request. No question or answer enters the history."""
 
     def __init__(self, agent: Agent, request: ChatRequest) -> None:
         self._agent = agent

@@ -25,7 +25,7 @@ from .excerpts import Excerpt, Project
 from .filters import ArgumentsCall, CodeBlockCall
 from .transcript import as_plain_chat, instruction_for
 
-# The briefing and the rewrites stand in for these.
+# The model cannot choose these tools, since the briefing and the rewrites do their work.
 _FILE_TOOLS = ("read_file", "write_file", "edit_file", "grep", "recall")
 _NEW_FILE = "a new file"
 _NO_CODE = "Nothing was written, since the reply had no code block."

@@ -31,7 +31,7 @@ _CORE_TOOLS = frozenset(
 
 
 class Guide:
-    """The modules behind it load on first use, since most models need none of them."""
+    """Briefs a small model and vets its calls. Its modules load late, as most models need none."""
 
     def __init__(self, agent: Agent, message: UserMessage) -> None:
         self._agent = agent

@@ -196,9 +196,8 @@ class Run:
         roots = Roots(path)
         project = project_root(roots.cwd)
         rules = RuleStore(self._database, project)
-        sandbox = Sandbox(
-            roots, project, settings, keeps_cache=False
-        )  # The library stores nothing.
+        # The sandbox keeps no cache, since the library stores nothing.
+        sandbox = Sandbox(roots, project, settings, keeps_cache=False)
         self._sandboxes.append(sandbox)
         gate = Gate(
             roots,

@@ -14,7 +14,7 @@ import msgspec
 from marline.providers.local.child import Parent
 
 from .images import decode_image
-from .orders import Decoded, Order, Unreadable
+from .messages import Decoded, DecodeRequest, Unreadable
 from .pdfs import decode_pdf
 
 _MAX_MEMORY_BYTES = 2**30
@@ -23,24 +23,24 @@ _MAX_MEMORY_BYTES = 2**30
 def main() -> None:
     parent = Parent()
     _limit_memory()
-    order = msgspec.convert(parent.receive(), Order)
-    decoding = ThreadPoolExecutor().submit(decode_file, Path(sys.argv[1]), order)
+    request = msgspec.convert(parent.receive(), DecodeRequest)
+    decoding = ThreadPoolExecutor().submit(decode_file, Path(sys.argv[1]), request)
     # Processor time is counted, so that a busy machine does not fail a good file.
-    while time.process_time() < order.seconds:
+    while time.process_time() < request.seconds:
         if wait([decoding], timeout=0.1).done:
             return parent.send(decoding.result())
-    parent.send(Decoded(f"is too complex: it was not decoded after {order.seconds} s"))
+    parent.send(Decoded(f"is too complex: it was not decoded after {request.seconds} s"))
 
 
-def decode_file(path: Path, order: Order) -> Decoded:
+def decode_file(path: Path, request: DecodeRequest) -> Decoded:
     try:
-        return decode_pdf(path, order) if order.kind == "PDF" else decode_image(path, order)
+        return decode_pdf(path, request) if request.kind == "PDF" else decode_image(path, request)
     except Unreadable as error:
         return Decoded(str(error))
     except MemoryError:
         return Decoded("is too large to decode in 1 GiB of memory")
     except Exception as error:  # decoders raise all kinds
-        return Decoded(f"is a damaged or truncated {order.kind}: {str(error).rstrip('.')}")
+        return Decoded(f"is a damaged or truncated {request.kind}: {str(error).rstrip('.')}")
 
 
 def _limit_memory() -> None:

@@ -10,7 +10,7 @@ from PIL.Image import Image as Bitmap
 
 from marline.domain.messages import Image
 
-from .orders import Decoded, Order, Picture, Unreadable
+from .messages import Decoded, DecodeRequest, Picture, Unreadable
 
 _MAX_PIXELS = 80_000_000
 # Pillow runs Ghostscript for the first, and only recognises the others.
@@ -20,7 +20,7 @@ _SHRINK = 0.75
 _LIGHT = 200  # of 255
 
 
-def decode_image(path: Path, order: Order) -> Decoded:
+def decode_image(path: Path, request: DecodeRequest) -> Decoded:
     try:
         bitmap = _opened(path)
     except UnidentifiedImageError:
@@ -39,22 +39,22 @@ def decode_image(path: Path, order: Order) -> Decoded:
     is_turned = bitmap.getexif().get(ExifTags.Base.Orientation, 1) != 1
     ImageOps.exif_transpose(bitmap, in_place=True)  # this decodes it
     notes = [f"{kind} image, {bitmap.width}x{bitmap.height} pixels"]
-    if not order.image_pixels:
+    if not request.image_pixels:
         return Decoded(picture=Picture(notes[0], None))
     is_plain = bitmap.mode in ("RGB", "L") and not bitmap.has_transparency_data
-    fits = max(bitmap.size) <= order.image_pixels and path.stat().st_size <= order.image_bytes
+    fits = max(bitmap.size) <= request.image_pixels and path.stat().st_size <= request.image_bytes
     if kind in ("PNG", "JPEG") and is_plain and fits and not (has_frames or is_turned):
         return Decoded(picture=Picture(notes[0], _image(kind, path.read_bytes())))
     original = bitmap.size
     if has_frames:
         notes.append("the first of its frames")
     bitmap = _in_eight_bits(bitmap)
-    bitmap.thumbnail((order.image_pixels, order.image_pixels), PIL.Image.Resampling.LANCZOS)
+    bitmap.thumbnail((request.image_pixels, request.image_pixels), PIL.Image.Resampling.LANCZOS)
     if bitmap.mode == "RGBA":
         bitmap, background = _flattened(bitmap)
         if background:
             notes.append(f"with {background} where it is transparent")
-    image, size = encoded(bitmap, order.image_bytes, is_photo=kind in ("JPEG", "MPO"))
+    image, size = encoded(bitmap, request.image_bytes, is_photo=kind in ("JPEG", "MPO"))
     if size != original:
         notes.append(f"shown at {size[0]}x{size[1]}")
     return Decoded(picture=Picture(", ".join(notes), image))

@@ -15,7 +15,7 @@ from marline.workspace import disk
 
 from ..paging import sections_that_fit
 from .kinds import MEDIA_SUFFIXES, PDF_MARK
-from .orders import Decoded, Order, PdfPage, Picture
+from .messages import Decoded, DecodeRequest, PdfPage, Picture
 
 _SECONDS = 90  # by the clock, for a child that is stuck or gets no processor
 _HEAD_BYTES = 1024  # a PDF's mark is somewhere in these
@@ -24,7 +24,7 @@ _NO_VISION = "this model has no vision"
 
 
 class Viewer:
-    """`name` is what a file is called in errors."""
+    """Has images and PDFs decoded in a child process. Errors call a file by its `name`."""
 
     def __init__(self) -> None:
         self._slots = anyio.Semaphore(_AT_ONCE)
@@ -52,8 +52,8 @@ class Viewer:
 
     async def picture(self, path: Path, name: str, profile: Profile) -> Picture | None:
         """None if the file is not an image."""
-        order = Order("image", profile.image_pixels, profile.image_bytes)
-        return (await self._decoded(path, name, order)).picture
+        request = DecodeRequest("image", profile.image_pixels, profile.image_bytes)
+        return (await self._decoded(path, name, request)).picture
 
     async def _image(self, path: Path, name: str, profile: Profile) -> Output | None:
         if not (picture := await self.picture(path, name, profile)):
@@ -69,8 +69,8 @@ class Viewer:
         self, path: Path, name: str, first: int, count: int, invocation: Invocation
     ) -> Output:
         profile = invocation.profile
-        order = Order("PDF", profile.image_pixels, profile.image_bytes, first, count)
-        decoded = await self._decoded(path, name, order)
+        request = DecodeRequest("PDF", profile.image_pixels, profile.image_bytes, first, count)
+        decoded = await self._decoded(path, name, request)
         if not decoded.pages:
             raise ToolError(f"The PDF has only {decoded.total_pages} pages.")
         image_numbers = itertools.accumulate(bool(page.image) for page in decoded.pages)
@@ -84,11 +84,11 @@ class Viewer:
         images = tuple(page.image for page in decoded.pages[:shown] if page.image)
         return Output(text, images=images)
 
-    async def _decoded(self, path: Path, name: str, order: Order) -> Decoded:
+    async def _decoded(self, path: Path, name: str, request: DecodeRequest) -> Decoded:
         try:
             async with self._slots, niced_child(f"{__package__}.decoder", str(path)) as child:
                 with anyio.fail_after(_SECONDS):
-                    await child.send(order)
+                    await child.send(request)
                     decoded = msgspec.convert(await child.receive(), Decoded)
         except TimeoutError:
             raise ToolError(

@@ -7,7 +7,7 @@ from msgspec import Struct
 from marline.domain.messages import Image
 
 
-class Order(Struct, frozen=True):
+class DecodeRequest(Struct, frozen=True):
     kind: Literal["image", "PDF"]
     image_pixels: int  # as in the model's profile
     image_bytes: int
@@ -35,4 +35,4 @@ class Decoded(Struct, frozen=True):
 
 
 class Unreadable(Exception):
-    """Its text becomes the `fault`."""
+    """A file cannot be decoded. The message becomes `Decoded.fault`."""
