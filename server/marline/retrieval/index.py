@@ -134,7 +134,8 @@ class Index:
         paths = map(str, (self._sources.root, self._file, *self._sources.own_folders))
         with scope:
             try:
-                async with niced_child(_BUILDER, self._sources.encoding, *paths) as child:
+                builder = niced_child(_BUILDER, self._sources.encoding, *paths, niceness=19)
+                async with builder as child:
                     await self._read_progress(child)
                     self._stop()
             except (ChildEnded, OSError) as error:

@@ -24,7 +24,6 @@ from .lifeline import exit_with_parent
 
 _INHERITED = ("PATH", "HOME", "USERPROFILE", "TMP", "TEMP", "SYSTEMROOT", "PYTHON", "LD_", "DYLD_")
 _LOCALE = ("LANG", "LC_")  # The locale decides how file names are decoded.
-_NICENESS = 10
 _CREATION_FLAGS = 0x4000 if sys.platform == "win32" else 0  # BELOW_NORMAL_PRIORITY_CLASS
 _MAX_LINE_BYTES = 2**26
 
@@ -58,7 +57,7 @@ class Child:
 
 @contextlib.asynccontextmanager
 async def niced_child(
-    module: str, *arguments: str, variables: tuple[str, ...] = ()
+    module: str, *arguments: str, variables: tuple[str, ...] = (), niceness: int = 10
 ) -> AsyncIterator[Child]:
     """Run a module at low priority for as long as the block lasts.
 
@@ -77,7 +76,7 @@ async def niced_child(
             )
         if sys.platform != "win32":
             with contextlib.suppress(OSError):
-                os.setpriority(os.PRIO_PROCESS, process.pid, _NICENESS)
+                os.setpriority(os.PRIO_PROCESS, process.pid, niceness)
         try:
             yield Child(process, errors)
         finally:

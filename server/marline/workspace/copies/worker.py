@@ -17,7 +17,8 @@ _GIT_VARIABLES = ("GIT_CONFIG_", "XDG_CONFIG_HOME")
 
 async def run_in_child(work: Callable[[*Ts], T], *arguments: *Ts) -> T:
     """Return what a module's function returns. Raise ToolError if it fails."""
-    async with niced_child(__name__, variables=_GIT_VARIABLES) as child:
+    # A task waits for this work, so it comes before indexing, though after the streams.
+    async with niced_child(__name__, variables=_GIT_VARIABLES, niceness=4) as child:
         await child.send(_packed((work, arguments)))
         failure, result = _unpacked(await child.receive())
     if failure:

@@ -151,4 +151,5 @@ def _lines_in(file: Path) -> list[str]:
         decoded = decode(file.read_bytes()) if file.is_file() else None
     except OSError:
         return []
-    return [as_git_reads(line) for line in lines_of(decoded[0])] if decoded else []
+    lines = lines_of(decoded[0]) if decoded else []
+    return [as_git_reads(line) for line in lines if line and not line.startswith("#")]
