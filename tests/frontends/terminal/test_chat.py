@@ -8,7 +8,7 @@ import PIL.Image
 import pytest
 
 from tests.support.model_server import Hold, call, edit, read, refuse, say, shell, write
-from tests.support.programs import MARLINE, children_of, is_running, pid_in, until
+from tests.support.programs import MARLINE, PATIENCE, children_of, is_running, pid_in, until
 from tests.support.tasks import Cast
 from tests.support.tmux import running_tmux
 
@@ -304,3 +304,21 @@ def test_a_task_shows_above_the_input_while_the_user_chats(start, model, workspa
     tmux.enter("y")
     tmux.wait_for("Task 1 (Make a file) has finished.")
     assert (workspace / "made.txt").exists() and "• [Make a file] Write" not in tmux.everything()
+
+
+def test_escape_stops_the_turn_first_and_the_tasks_only_then(start, model):
+    cast, answering = Cast(model), Hold()
+    cast.child.append([Hold()])
+    cast.parent.append([answering])
+    tmux = start("/background Work")
+    tmux.wait_for("It works in a copy")
+    tmux.enter("Hello")
+    assert answering.reached.wait(PATIENCE)
+    tmux.press("Escape")
+    tmux.wait_for("Stopped.")
+    tmux.enter("/tasks")
+    tmux.wait_for("opens one.")
+    assert "was stopped" not in tmux.everything() and "Work: running" in tmux.screen()
+    until(lambda: "Working" not in tmux.screen())
+    tmux.press("Escape")
+    tmux.wait_for("Task 1 (Work) was stopped.")

@@ -130,8 +130,10 @@ class Conversation:
             self._tasks.start_soon(self._outbox.send(text))
 
     def stop(self) -> None:
-        self._outbox.stop()
-        if self._running_tasks:
+        """Stop the turn, or the tasks if no turn runs."""
+        if self.is_busy:
+            self._outbox.stop()
+        elif self._running_tasks:
             self._session.cancel()
 
     def leave(self) -> None:
