@@ -118,10 +118,24 @@ def test_in_ask_mode_only_the_merge_asks(daemon, isolated, workspace, home, answ
     if answer == "reject_once":
         assert "not merged. The user rejected" in report and ended(daemon)["isUnmerged"]
         assert "`/tasks merge 1`" in daemon.text()
-        daemon.serves["session/request_permission"] = choose("allow_once")
         assert "are merged" in daemon.say("/tasks merge 1") and (workspace / "c").exists()
+        assert len(daemon.questions) == 1
         daemon.prompt("/undo")
         assert not (workspace / "c").exists()
+
+
+@pytest.mark.parametrize(("name", "prompt"), [("c", "Merge it."), (".env", "/tasks merge 1")])
+def test_the_models_merge_and_that_of_a_guarded_file_ask_again(
+    daemon, isolated, cast, workspace, name, prompt
+):
+    daemon.serves["session/request_permission"] = lambda params: choose(
+        "reject_once" if params["toolCall"]["title"].endswith("Merge task 1") else "allow_once"
+    )(params)
+    isolated(daemon, write(name, "new\n"))
+    asked = len(daemon.questions)
+    cast.parent.append(manage("merge"))
+    daemon.prompt(prompt)
+    assert len(daemon.questions) == asked + 1 and not (workspace / name).exists()
 
 
 @pytest.mark.parametrize(

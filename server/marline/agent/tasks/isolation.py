@@ -10,9 +10,10 @@ from msgspec import structs
 
 from marline.domain.errors import MarlineError, NotPermitted
 from marline.domain.messages import FileChange, Headline, new_id
-from marline.domain.permissions import PermissionQuestion, RefusedCall, Write
+from marline.domain.permissions import Mode, PermissionQuestion, RefusedCall, Write
 from marline.formats.markdown import code_span, fenced
 from marline.formats.text import head_and_tail, well_formed
+from marline.permissions.policy import Policy
 from marline.tools.workspace_access import WorkspaceAccess
 from marline.workspace.changes.revert import text_of
 from marline.workspace.copies.comparing import Difference, accept
@@ -109,8 +110,11 @@ class Isolation:
             )
         return await self.merge()
 
-    async def merge(self) -> MergeResult:
-        """Ask if the mode says so, and merge. Only the question can be cancelled."""
+    async def merge(self, is_ordered: bool = False) -> MergeResult:
+        """Ask if the mode says so, and merge. Only the question can be cancelled.
+
+        If the merge `is_ordered` by the user, only what `edit` mode would ask about is asked.
+        """
         layout, limits = self._copies.layout(self._task.id), self._access.settings.limits
         try:
             changed, ignored = await self._copies.differences(self._task.id)
@@ -119,7 +123,7 @@ class Isolation:
             )
             denials = await anyio.to_thread.run_sync(self._denials, incoming)
             if allowed := [each for each in incoming if each.path not in denials]:
-                await self._authorize(allowed)
+                await self._authorize(allowed, is_ordered)
         except (MarlineError, OSError) as error:
             why, _, for_parent = str(error).partition("\n")
             return structs.replace(await self.keep(why), details=for_parent)
@@ -138,7 +142,12 @@ class Isolation:
             if objection.effect == "deny"
         }
 
-    async def _authorize(self, incoming: list[Incoming]) -> None:
+    def _policy(self, is_ordered: bool) -> Policy:
+        policy = self._access.policy()
+        is_answered = is_ordered and policy.mode is Mode.ASK
+        return structs.replace(policy, mode=Mode.EDIT) if is_answered else policy
+
+    async def _authorize(self, incoming: list[Incoming], is_ordered: bool) -> None:
         task, gate, paths = self._task, self._access.gate, [each.path for each in incoming]
         self._real.roots.require()
         question = PermissionQuestion(
@@ -152,7 +161,7 @@ class Isolation:
             await gate.authorize(
                 list(map(Write, paths)),
                 question,
-                policy=self._access.policy,
+                policy=partial(self._policy, is_ordered),
                 preview=partial(self._previews, incoming),
             )
         except NotPermitted as error:

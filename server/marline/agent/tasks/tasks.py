@@ -124,9 +124,9 @@ class Tasks(Struct, kw_only=True, dict=True):
         with anyio.CancelScope(shield=True):
             await self.wait(*tasks)
 
-    async def merge(self, task: Task, parent: Parent) -> MergeResult:
+    async def merge(self, task: Task, parent: Parent, is_ordered: bool) -> MergeResult:
         self._require_kept_copy(task)
-        merged = await self._isolation(task, parent).merge()
+        merged = await self._isolation(task, parent).merge(is_ordered)
         if merged.is_settled:
             await self.discard(task)
         return merged

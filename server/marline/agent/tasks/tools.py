@@ -109,10 +109,15 @@ class ManageTask(BuiltInTool[ManageTaskArguments]):
     )
     arguments = ManageTaskArguments
 
-    def __init__(self, parent: Parent, history: History, tasks: Tasks) -> None:
+    def __init__(self, parent: Parent, history: History, tasks: Tasks, is_ordered: bool = False) -> None:
         self._parent = parent
         self._history = history
         self._tasks = tasks
+        self._is_ordered = is_ordered
+
+    def for_user(self) -> "ManageTask":
+        """Return a copy of this tool for a call that the user has ordered."""
+        return ManageTask(self._parent, self._history, self._tasks, is_ordered=True)
 
     def headline(self, given: dict[str, Any]) -> Headline:
         action = given_text(given, "action").replace("wait", "wait for").capitalize() or "Manage"
@@ -133,7 +138,7 @@ class ManageTask(BuiltInTool[ManageTaskArguments]):
                 return ToolOutput(await self._send(task, arguments.text, invocation.call_id))
             case "discard":
                 return ToolOutput(await self._tasks.discard(task))
-        merged = await self._tasks.merge(task, self._parent)
+        merged = await self._tasks.merge(task, self._parent, self._is_ordered)
         return ToolOutput(merged.for_parent(), is_error=not merged.is_settled)
 
     def _status(self, task: Task) -> str:

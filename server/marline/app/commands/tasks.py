@@ -46,12 +46,12 @@ async def answer_tasks_command(agent: AgentParts, tasks: Tasks, words: str) -> s
             case ["discard", number] if _is_number(number):
                 return await tasks.discard(tasks.get(int(number)))
             case ["continue" | "merge" as action, number, *text] if _is_number(number):
-                if ManageTask.name not in agent.bridge.tools:
+                if not isinstance(tool := agent.bridge.tools.get(ManageTask.name), ManageTask):
                     return _NO_SUBAGENTS
                 given: Json = {"id": tasks.get(int(number)).number, "action": action}
                 if action == "continue":
                     given |= {"action": "message", "text": text[0] if text else "Go on."}
-                return partial(_call, ManageTask.name, given, None)
+                return partial(_call, tool.for_user(), given, None)
     except ToolError as error:
         return str(error)
     return _HOW
@@ -79,15 +79,16 @@ def task_markdown(agent: AgentParts, tasks: Tasks, number: int) -> str:
 async def _start(tool: TaskTool, prompt: str, agent: AgentParts) -> Outcome:
     message = agent.history.prompt()
     attached = (part for part in (message.parts if message else ()) if not isinstance(part, Text))
-    tools = agent.bridge.tools | {tool.name: tool.attaching(*attached)}
-    agent = structs.replace(agent, bridge=structs.replace(agent.bridge, tools=tools))
+    tool = tool.attaching(*attached)
     description = one_line(prompt, _DESCRIPTION_CHARS)
     given = {"description": description, "prompt": prompt, "background": True, "isolated": True}
-    return await _call(tool.name, given, "It works in a copy, and `/tasks` shows it.", agent)
+    return await _call(tool, given, "It works in a copy, and `/tasks` shows it.", agent)
 
 
-async def _call(name: str, given: Json, more: str | None, agent: AgentParts) -> Outcome:
-    result = await make_own_call(agent, name, given)
+async def _call(tool: TaskTool | ManageTask, given: Json, more: str | None, agent: AgentParts) -> Outcome:
+    tools = agent.bridge.tools | {tool.name: tool}
+    agent = structs.replace(agent, bridge=structs.replace(agent.bridge, tools=tools))
+    result = await make_own_call(agent, tool.name, given)
     text = result.text.partition("\n")[0]  # The other lines are for the model.
     reply = add_own_reply(agent, text if result.is_error or not more else f"{text} {more}")
     await agent.emit(TextDelta(reply.id, reply.text))
