@@ -262,7 +262,7 @@ class Application:
             factory=factory,
             tasks=tasks,
         )
-        rewinder = Rewinder(config, workspace, tasks.stop_started_in)
+        rewinder = Rewinder(config, workspace, tasks)
         commands = Commands(
             agent=agent,
             config=config,

@@ -119,6 +119,7 @@ class ChangeSummary(NamedTuple):
     path: Path
     is_text_edit: bool
     branch: str
+    cause: str
 
     @property
     def is_of_file(self) -> bool:
@@ -246,11 +247,11 @@ class Checkpoints:
         """Return the changes that are not undone, oldest first."""
         rows = self._read(
             "SELECT id, turn, kind, path, kind = 'edit' AND before NOT NULL AND after NOT NULL, "
-            "branch FROM changes WHERE undone_by IS NULL ORDER BY id"
+            "branch, cause FROM changes WHERE undone_by IS NULL ORDER BY id"
         )
         return [
-            ChangeSummary(number, turn, kind, _path(path), bool(is_edit), os.fsdecode(branch))
-            for number, turn, kind, path, is_edit, branch in rows
+            ChangeSummary(number, turn, kind, _path(path), bool(is_edit), os.fsdecode(branch), cause)
+            for number, turn, kind, path, is_edit, branch, cause in rows
         ]
 
     def newest_paths(self) -> list[Path]:

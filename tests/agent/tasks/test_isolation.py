@@ -120,7 +120,7 @@ def test_in_ask_mode_only_the_merge_asks(daemon, isolated, workspace, home, answ
         assert "`/tasks merge 1`" in daemon.text()
         assert "are merged" in daemon.say("/tasks merge 1") and (workspace / "c").exists()
         assert len(daemon.questions) == 1
-        daemon.prompt("/undo")
+        assert "merged from Task 1 (Job)." in daemon.say("/undo")
         assert not (workspace / "c").exists()
 
 
@@ -298,3 +298,13 @@ def test_a_denied_file_holds_up_no_other(configure, daemon, isolated, workspace)
     assert "`b` could not be merged. Not allowed" in isolated(daemon, shell(work))
     now = {name: data for name, (data, _) in files_of(workspace).items()}
     assert (now["b"], now["wide"], now["venv/c.py"]) == (b"b\n", b"new\n", b"x\n")
+
+
+def test_an_undo_names_the_task_whose_merge_it_takes_back(daemon, cast, workspace):
+    cast.child += write("c", "c\n"), [hold := Hold(), *say("Ok.")]
+    daemon.prompt("/background Add c")
+    daemon.prompt("Something else")
+    hold.released.set()
+    ended(daemon)
+    assert "Removed: c\n- That includes what was merged from Task 1 (Add c)." in daemon.say("/undo")
+    assert "merged" not in daemon.say("/undo") and not (workspace / "c").exists()

@@ -140,6 +140,11 @@ class Tasks(Struct, kw_only=True, dict=True):
     async def stop_started_in(self, turns: Collection[str]) -> None:
         await self.stop(*(task for task in self.running if task.turn in turns))
 
+    def names_behind(self, causes: Collection[str]) -> list[str]:
+        """Name the tasks whose merges are among the changes with these causes."""
+        tasks = self.all.values()
+        return [t.name for t in tasks if any(run.call_id in causes for run in t.history.runs)]
+
     def deliver(self, agent: AgentParts) -> None:
         """Attach the reports that are due to the newest message.
 

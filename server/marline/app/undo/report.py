@@ -29,6 +29,7 @@ class RewindReport(Struct, kw_only=True):
     by_commands: list[Path] = field(default_factory=list)
     removed: list[Path] = field(default_factory=list)
     unsaved: list[Path] = field(default_factory=list)
+    merges: list[str] = field(default_factory=list)  # These are the names of tasks.
     backup: Path | None = None
 
     @property
@@ -43,6 +44,7 @@ class RewindReport(Struct, kw_only=True):
                 "Restored in the editor, and not saved": self.unsaved,
             }
         )
+        done += (f"- That includes what was merged from {plain(name)}." for name in self.merges)
         if self.rewind.files and not (left or done):
             done.append("No file had to change.")
         parts = self._headline(is_whole=not left), "\n".join(left + done), self._ways_back()

@@ -1,13 +1,14 @@
 """Taking turns back, and bringing them back again: their conversation, their files, or both."""
 
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Iterable
 from pathlib import Path
 
 import anyio.to_thread
 from msgspec import Struct
 from msgspec.structs import replace
 
+from marline.agent.tasks.tasks import Tasks
 from marline.app.session_config import SessionConfig
 from marline.domain.entries import Choice, Record, Redo, Rewind, TurnEnd, prompts_in
 from marline.domain.errors import ConfigError
@@ -26,8 +27,6 @@ from .report import RewindReport
 from .reverting import Reverting
 from .unrecorded import turns_before, unrecorded_work
 
-StopTasks = Callable[[set[str]], Awaitable[None]]  # It stops those that began in these turns.
-
 
 class LoggedTurn(Struct):
     prompt: UserMessage
@@ -41,8 +40,8 @@ class Rewinder:
     A cancel raises nothing. It stops a long pass over the files, and the report says so.
     """
 
-    def __init__(self, config: SessionConfig, workspace: Workspace, stop_tasks: StopTasks) -> None:
-        self._stop_tasks = stop_tasks
+    def __init__(self, config: SessionConfig, workspace: Workspace, tasks: Tasks) -> None:
+        self._tasks = tasks
         self._config, self._log = config, config.log
         self._workspace = workspace
         self._files = workspace.files
@@ -62,7 +61,7 @@ class Rewinder:
         """Go back to just before a prompt, which by default is the last one."""
         with anyio.CancelScope(shield=True):
             report, turns = await self._begin_rewind(prompt_id, files, conversation)
-            await self._stop_tasks(turns)
+            await self._tasks.stop_started_in(turns)
         async with self._without_merges():
             return await self._rewind(report, turns, files)
 
@@ -96,8 +95,10 @@ class Rewinder:
             return self._journal.recording(reverse._replace(turn=rewind.id, cause=reverse.turn))
 
         await Reverting(self._workspace, report, record, self._config.emit).run(to_revert)
+        restored = set(report.restored)
+        report.merges = self._tasks.names_behind({c.cause for c in to_revert if c.path in restored})
         with anyio.CancelScope(shield=True):
-            await self._review.follow_undo(rewind.id, turns, set(report.restored))
+            await self._review.follow_undo(rewind.id, turns, restored)
             report.problems += await git.problems()
         if report.is_stopped:  # The turn stays in the conversation, for the next undo to finish.
             report.rewind = replace(rewind, conversation=False)
