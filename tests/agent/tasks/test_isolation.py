@@ -308,3 +308,14 @@ def test_an_undo_names_the_task_whose_merge_it_takes_back(daemon, cast, workspac
     ended(daemon)
     assert "Removed: c\n- That includes what was merged from Task 1 (Add c)." in daemon.say("/undo")
     assert "merged" not in daemon.say("/undo") and not (workspace / "c").exists()
+
+
+@pytest.mark.parametrize("is_mounted", [True, False])
+def test_it_is_told_of_the_shared_virtual_environment(
+    request, plugin, isolated, cast, workspace, is_mounted
+):
+    if is_mounted:
+        request.getfixturevalue("bubblewrap")
+    commit(workspace, {".gitignore": ".venv/\n", ".venv/pyvenv.cfg": "home = /usr/bin\n"})
+    isolated(plugin())
+    assert "Virtual environment: use .venv/bin/python" in cast.last(of_child=True).text

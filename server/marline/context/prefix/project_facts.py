@@ -10,6 +10,7 @@ from pathlib import Path
 from marline.domain.permissions import MayShow
 from marline.formats.text import quoted
 from marline.workspace.git.repository import GitStatus, Repository
+from marline.workspace.roots import Origin
 
 _DIRTY_BYTES = 400
 _LISTING_BYTES = 500
@@ -74,7 +75,7 @@ def git_facts(repository: Repository | None, status: GitStatus | None, may_show:
     return f"{line}\nUncommitted: {listed or 'nothing'}"
 
 
-def folder_facts(folder: Path, project: Path, ignored: set[Path], may_show: MayShow) -> str:
+def folder_facts(folder: Path, project: Path, ignored: set[Path], may_show: MayShow, origin: Origin | None = None) -> str:
     entries = [entry for entry in _entries(folder) if folder / entry.name not in ignored]
     names = (
         quoted(_relative(Path(entry), folder, os.path.isdir(entry)))
@@ -83,7 +84,7 @@ def folder_facts(folder: Path, project: Path, ignored: set[Path], may_show: MayS
     )
     lines = [f"Top level: {_listed(names, len(entries), _LISTING_BYTES) or 'empty'}"]
     upwards = [f for f in (folder, *folder.parents) if f == folder or f.is_relative_to(project)]
-    if python := _virtual_python(upwards, may_show):
+    if python := _virtual_python(upwards, may_show, origin):
         lines.append(f"Virtual environment: use {quoted(_relative(python, folder, False))}")
     if managers := _package_managers(upwards):
         lines.append(f"Package manager: {', '.join(managers)}")
@@ -125,11 +126,14 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
         return []
 
 
-def _virtual_python(folders: list[Path], may_show: MayShow) -> Path | None:
+def _virtual_python(folders: list[Path], may_show: MayShow, origin: Origin | None) -> Path | None:
     for folder in folders:
         inner = (Path(entry) for entry in _entries(folder) if os.path.isdir(entry))
         for candidate in (folder / ".venv", *inner):
-            if os.path.isfile(candidate / "pyvenv.cfg") and may_show(candidate / "pyvenv.cfg"):
+            marker = candidate / "pyvenv.cfg"
+            if origin:  # A copy has only a mount point or a link for a shared folder.
+                marker = origin.in_copy(marker)
+            if os.path.isfile(marker) and may_show(marker):
                 return candidate / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     return None
 
