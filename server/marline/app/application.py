@@ -233,7 +233,8 @@ class Application:
             emit=client.emit,
             keep_awake=activity.in_use,
         )
-        gate.ask_user = gate.ask_user and tasks.naming_tasks(gate.ask_user)
+        if gate.ask_user:
+            gate.ask_user, gate.pending = tasks.naming_tasks(gate.ask_user), tasks.asking
         services = Services(
             definitions=definitions,
             knowledge=knowledge,

@@ -1,7 +1,8 @@
 """A session's permissions: its mode, its rules, and the questions put to its user."""
 
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
 
 import anyio
@@ -53,6 +54,8 @@ class Gate(Struct, kw_only=True):
     configured: PermissionSettings
     stored: RuleStore
     ask_user: Ask | None
+    # This block is open while a question waits, be it for its turn or for its answer.
+    pending: Callable[[PermissionQuestion], AbstractAsyncContextManager[object]] = nullcontext
     refused: list[RefusedCall] = field(default_factory=list)  # These are of the current turn.
     _session_rules: list[str] = field(default_factory=list)
     # The user has waived these objections, which no rule covers, for exactly these needs.
@@ -108,10 +111,9 @@ class Gate(Struct, kw_only=True):
             return
         if self.ask_user:
             before_asking()
-        must_wait = self._asking.locked()
-        async with self._asking:
+        async with self._turn_to_ask(question) as has_waited:
             # The answer to another question may have settled this one meanwhile.
-            if must_wait or policy() != first:
+            if has_waited or policy() != first:
                 objections = await self._objections(needs, policy(), is_approved)
             if objections:
                 targets = _targets(needs)
@@ -127,8 +129,16 @@ class Gate(Struct, kw_only=True):
                     raise ToolError("A link changed while the user was asked. Nothing was done.")
 
     async def ask(self, question: PermissionQuestion) -> Option | None:
-        async with self._asking:
+        async with self._turn_to_ask(question):
             return await self.ask_user(question) if self.ask_user else None
+
+    @asynccontextmanager
+    async def _turn_to_ask(self, question: PermissionQuestion) -> AsyncIterator[bool]:
+        """Wait until no other question is open. Give whether there was one."""
+        async with self.pending(question):
+            must_wait = self._asking.locked()
+            async with self._asking:
+                yield must_wait
 
     async def _objections(
         self, needs: list[Need], policy: Policy, is_approved: bool

@@ -1,8 +1,10 @@
 import json
+import threading
 
 import pytest
 
 from marline import Agent
+from tests.support.daemon import choose
 from tests.support.model_server import Hold, read, say, shell, write
 from tests.support.programs import PATIENCE, is_running, pid_in, until
 from tests.support.tasks import ended, manage, task, tasks_of
@@ -123,6 +125,24 @@ def test_a_question_names_its_task_even_when_no_turn_runs(spawn, cast, workspace
     ended(daemon)
     assert "Task 1 (Job) asks." in str(daemon.questions[0]) and (workspace / "a").exists()
     assert "asking" in [params["tasks"][0]["state"] for params in daemon.received("_marline/tasks")]
+
+
+def test_a_task_whose_question_waits_behind_another_shows_as_asking(daemon, cast, workspace):
+    may_answer = threading.Event()
+    daemon.serves["session/request_permission"] = lambda params: (
+        may_answer.wait(PATIENCE) and choose("allow_once")(params)
+    )
+    cast.parent.append(task(background=True) + task("More.", background=True))
+    cast.model.script = lambda request, others=cast.model.script: (
+        write(request.prompts[0], "x")
+        if request.is_subagent and not request.results
+        else others(request)
+    )
+    daemon.begin()
+    until(lambda: [each["state"] for each in tasks_of(daemon)] == ["asking", "asking"])
+    may_answer.set()
+    assert [ended(daemon, number)["state"] for number in (1, 2)] == ["finished", "finished"]
+    assert len(daemon.questions) == 2
 
 
 def test_after_a_kill_it_is_interrupted_and_can_be_continued(daemon, plugin, cast, hold):

@@ -1,7 +1,7 @@
 """A main agent's tasks: starting and stopping them, and delivering each report once."""
 
 import contextlib
-from collections.abc import Awaitable, Callable, Collection, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -179,18 +179,26 @@ class Tasks(Struct, kw_only=True, dict=True):
         """Return `ask`, with each task's questions marked as its own."""
 
         async def named(question: PermissionQuestion) -> Option | None:
-            if not (task := next((t for t in self.running if question.agent in t.agents), None)):
-                return await ask(question)
-            task.questions += 1
-            try:
-                await self.announce()
+            if task := self._asker(question):
                 detail = f"{task.name} asks.\n\n{question.detail}"
-                return await ask(structs.replace(question, detail=detail))
-            finally:
-                task.questions -= 1
-                await self.announce()
+                question = structs.replace(question, detail=detail)
+            return await ask(question)
 
         return named
+
+    @contextlib.asynccontextmanager
+    async def asking(self, question: PermissionQuestion) -> AsyncIterator[None]:
+        """Show the task that has this question as waiting for an answer."""
+        if not (task := self._asker(question)):
+            yield
+            return
+        task.questions += 1
+        try:
+            await self.announce()
+            yield
+        finally:
+            task.questions -= 1
+            await self.announce()
 
     async def close(self) -> None:
         await self.stop(*self.running)
@@ -255,6 +263,9 @@ class Tasks(Struct, kw_only=True, dict=True):
     async def announce(self) -> None:
         with anyio.CancelScope(shield=True):
             await self.emit(TasksChanged(self.infos()))
+
+    def _asker(self, question: PermissionQuestion) -> Task | None:
+        return next((task for task in self.running if question.agent in task.agents), None)
 
     def _require_kept_copy(self, task: Task) -> None:
         if task.is_running:
