@@ -319,3 +319,15 @@ def test_it_is_told_of_the_shared_virtual_environment(
     commit(workspace, {".gitignore": ".venv/\n", ".venv/pyvenv.cfg": "home = /usr/bin\n"})
     isolated(plugin())
     assert "Virtual environment: use .venv/bin/python" in cast.last(of_child=True).text
+
+
+@pytest.mark.parametrize(("commands", "turn"), [(["/undo"], "One"), (["/undo", "/redo"], "Two")])
+def test_a_merge_after_an_undo_belongs_to_the_newest_turn_left(
+    daemon, cast, workspace, commands, turn
+):
+    cast.child += write("c", "c\n"), [hold := Hold(), *say("Ok.")]
+    for prompt in ("/background Add c", "One", "Two", *commands):
+        daemon.prompt(prompt)
+    hold.released.set()
+    assert ended(daemon) and (workspace / "c").exists()
+    assert f"Undid “{turn}”" in daemon.say("/undo") and not (workspace / "c").exists()

@@ -60,14 +60,26 @@ class Rewinder:
     async def rewind(self, prompt_id: str | None, files: bool, conversation: bool) -> RewindReport:
         """Go back to just before a prompt, which by default is the last one."""
         with anyio.CancelScope(shield=True):
-            report, turns = await self._begin_rewind(prompt_id, files, conversation)
+            prompts = await self.prompts()
+            report, turns = await self._begin_rewind(prompts, prompt_id, files, conversation)
             await self._tasks.stop_started_in(turns)
         async with self._without_merges():
-            return await self._rewind(report, turns, files)
+            await self._rewind(report, turns, files)
+            if report.rewind.conversation:
+                prompts = prompts[: prompts.index(report.prompt)]
+            self._go_on_after(prompts)
+        return report
 
     async def redo(self) -> RewindReport:
         async with self._without_merges():
-            return await self._redo()
+            report = await self._redo()
+            with anyio.CancelScope(shield=True):
+                self._go_on_after(await self.prompts())
+        return report
+
+    def _go_on_after(self, prompts: list[UserMessage]) -> None:
+        """Make the next merge belong to the newest turn that is left."""
+        self._workspace.recorder.turn = prompts[-1].id if prompts else ""
 
     @contextlib.asynccontextmanager
     async def _without_merges(self) -> AsyncIterator[None]:
@@ -75,13 +87,10 @@ class Rewinder:
             await self._workspace.merging.acquire()
         try:
             yield
-            with anyio.CancelScope(shield=True):  # The next merge goes with the newest turn left.
-                prompts = await self.prompts()
-                self._workspace.recorder.turn = prompts[-1].id if prompts else ""
         finally:
             self._workspace.merging.release()
 
-    async def _rewind(self, report: RewindReport, turns: set[str], files: bool) -> RewindReport:
+    async def _rewind(self, report: RewindReport, turns: set[str], files: bool) -> None:
         with anyio.CancelScope(shield=True):
             rewind, store = report.rewind, self._journal.store
             changes = [c for c in await run_shielded(store.active_changes) if c.turn in turns]
@@ -102,7 +111,7 @@ class Rewinder:
             report.problems += await git.problems()
         if report.is_stopped:  # The turn stays in the conversation, for the next undo to finish.
             report.rewind = replace(rewind, conversation=False)
-        return await self._end(report, changes, report.rewind)
+        await self._end(report, changes, report.rewind)
 
     async def _redo(self) -> RewindReport:
         store, roots = self._journal.store, self._files.roots
@@ -141,10 +150,9 @@ class Rewinder:
         )
 
     async def _begin_rewind(
-        self, prompt_id: str | None, files: bool, conversation: bool
+        self, prompts: list[UserMessage], prompt_id: str | None, files: bool, conversation: bool
     ) -> tuple[RewindReport, set[str]]:
         """Return an empty report, and the ids of the turns to take back."""
-        prompts = await self.prompts()
         ids = [prompt.id for prompt in prompts]
         if not (files or conversation):
             raise ConfigError("A rewind needs the files, the conversation or both.")
