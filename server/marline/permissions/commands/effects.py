@@ -16,7 +16,7 @@ from .operands import PathUse, files_made, path_uses
 from .read_only import read_only_exposure
 from .searches import files_searched, files_shown_by_git
 from .variables import keeps_program, suits_any_program
-from .wrappers import ASSIGNMENT, is_project_program, plainer_spelling, without_prefix
+from .wrappers import ASSIGNMENT, is_project_program, layers, plainer_spelling, unwrapped
 
 _TAKE_FOLDERS_WHOLE = {"rm", "mv", "cp", "tar", "zip", "rsync", "chmod", "chown"}
 _REMOVE = ("rm", "unlink", "shred", "trash")
@@ -67,7 +67,7 @@ class CommandEffects:
     copied_trees: list[Path] = field(default_factory=list)
 
     def add_program(self, argv: list[str], folder: Path) -> None:
-        spellings, inner, assignments = self._unwrapped(argv, folder)
+        spellings, (inner, assignments) = self._spellings(argv, folder), unwrapped(argv)
         if inner[0] == "git":
             entered, inner = without_global_options(inner)
             for name in entered:
@@ -110,20 +110,16 @@ class CommandEffects:
         )
         return list(dict.fromkeys(resolve(file.parent) / file.name for file in files))
 
-    def _unwrapped(
-        self, argv: list[str], folder: Path
-    ) -> tuple[list[list[str]], list[str], list[str]]:
-        """Return a command's spellings, the command without its prefixes, and its assignments."""
-        spellings, assignments, is_same = [argv], [], True
-        while rest := without_prefix(argv):
-            if ASSIGNMENT.fullmatch(argv[0]):
-                assignments.append(argv[0])
-                is_same &= keeps_program(argv[0], folder, self.project)
-            argv = rest
-            spellings += [argv] if is_same else []
-        while is_same and (plainer := plainer_spelling(spellings[-1], folder, self.project)):
+    def _spellings(self, argv: list[str], folder: Path) -> list[list[str]]:
+        """Return a command, and the plainer ones that run the same program."""
+        spellings = []
+        for layer in layers(argv):
+            spellings.append(layer)
+            if ASSIGNMENT.fullmatch(layer[0]) and not keeps_program(layer[0], folder, self.project):
+                return spellings
+        while plainer := plainer_spelling(spellings[-1], folder, self.project):
             spellings.append(plainer)
-        return spellings, argv, assignments
+        return spellings
 
     def _is_set_up(self, argv: Sequence[str], folder: Path) -> bool:
         if argv[0] == "export":

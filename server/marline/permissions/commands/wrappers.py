@@ -35,13 +35,18 @@ def without_prefix(argv: Sequence[str]) -> list[str] | None:
     return [name, *argv[1:]] if folder in _SYSTEM_FOLDERS else None
 
 
+def layers(argv: Sequence[str]) -> list[list[str]]:
+    """Return a command, and what is left of it as each of its prefixes is taken off."""
+    found = [list(argv)]
+    while rest := without_prefix(found[-1]):
+        found.append(rest)
+    return found
+
+
 def unwrapped(argv: Sequence[str]) -> tuple[list[str], list[str]]:
     """Return a command without any of its prefixes, and the assignments among those."""
-    inner, assignments = list(argv), list[str]()
-    while rest := without_prefix(inner):
-        assignments += filter(ASSIGNMENT.fullmatch, inner[:1])
-        inner = rest
-    return inner, assignments
+    *outer, inner = layers(argv)
+    return inner, [layer[0] for layer in outer if ASSIGNMENT.fullmatch(layer[0])]
 
 
 def plainer_spelling(argv: Sequence[str], folder: Path, project: Path) -> list[str] | None:
