@@ -1,4 +1,5 @@
 -- The file buffers, which the daemon can ask to save, reload and edit.
+local countdown = require("marline.countdown")
 local cursor = require("marline.editor.cursor")
 local safe_state = require("marline.editor.safe_state")
 
@@ -77,20 +78,13 @@ end
 ---@param done fun()
 function M.save(documents, done)
   local bufs = find_all(documents)
-  local left = #bufs + 1
-  local function count_down()
-    left = left - 1
-    if left == 0 then
-      done()
-    end
-  end
+  local count_down = countdown.start(#bufs, done)
   for _, buf in ipairs(bufs) do
     safe_state.run(buf, function()
       save(buf)
       count_down()
     end, { ms = SAVE_MS, give_up = count_down })
   end
-  count_down()
 end
 
 ---@param buf integer

@@ -1,4 +1,5 @@
 -- Going on after a restart of Neovim: the last session, open reviews, and a :mksession's panel.
+local countdown = require("marline.countdown")
 local events = require("marline.events")
 local panel = require("marline.ui.panel")
 local protocol = require("marline.protocol")
@@ -31,13 +32,7 @@ end
 ---Load this project's sessions that were left with changes under review.
 ---@param done fun()
 function M.load_reviews(done)
-  local left = 1
-  local function count_down()
-    left = left - 1
-    if left == 0 then
-      done()
-    end
-  end
+  local loading = {}
   for id, info in pairs(state.read("reviews")) do
     if
       type(info.cwd) == "string"
@@ -45,27 +40,29 @@ function M.load_reviews(done)
       and recorded[id] == nil
       and not sessions.find(id)
     then
-      -- Without a title, a session that no longer exists opens as a new one.
-      local session = sessions.add({ sessionId = id, cwd = info.cwd, is_inline = info.is_inline })
-      recorded[id], left = true, left + 1
-      session:open(function(ok)
-        if not ok or session.id ~= id then -- Another Neovim has it, or it was deleted.
-          if ok then
-            state.write("reviews", id, nil)
-          end
-          sessions.close(session)
-          return count_down()
-        end
-        session.title = info.title
-        session:request(protocol.LIST_HUNKS, {}, function(result)
-          review.show(result)
-          M.record_review(session, result.hunks[1] ~= nil)
-          count_down()
-        end)
-      end)
+      recorded[id], loading[id] = true, info
     end
   end
-  count_down()
+  local count_down = countdown.start(vim.tbl_count(loading), done)
+  for id, info in pairs(loading) do
+    -- Without a title, a session that no longer exists opens as a new one.
+    local session = sessions.add({ sessionId = id, cwd = info.cwd, is_inline = info.is_inline })
+    session:open(function(ok)
+      if not ok or session.id ~= id then -- Another Neovim has it, or it was deleted.
+        if ok then
+          state.write("reviews", id, nil)
+        end
+        sessions.close(session)
+        return count_down()
+      end
+      session.title = info.title
+      session:request(protocol.LIST_HUNKS, {}, function(result)
+        review.show(result)
+        M.record_review(session, result.hunks[1] ~= nil)
+        count_down()
+      end)
+    end)
+  end
 end
 
 ---Show the project's last session, in place of an unused new one.
