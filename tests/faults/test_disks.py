@@ -10,9 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.model_server import call, edit, read, say, shell, write
-from tests.support.programs import MARLINE, PATIENCE, children_of, program
+from tests.support.git import commit, git
+from tests.support.model_server import Hold, after, call, edit, read, say, shell, write
+from tests.support.programs import MARLINE, PATIENCE, children_of, program, until
 from tests.support.rpc import Refused
+from tests.support.tasks import Cast, copies_in, task
 
 from .invariants import query
 
@@ -60,10 +62,10 @@ def on_small_disk(spawn, mounting, env):
 def test_a_store_that_fills_up_at_any_point_of_a_turn(on_small_disk, model, home, workspace):
     daemon, inside, leave = on_small_disk(home)
     (file := workspace / "a").write_text("old\n")
-    task, stopped = call("task", description="Help", prompt="Help."), 0
+    stopped = 0
     for free in itertools.count(0, 3 * PAGE):
         model.queue[:] = [
-            edit("a", "old", "new") + task,
+            edit("a", "old", "new") + task("Help.", "Help"),
             read("a") + read("a"),
             say("Helped."),
             shell("echo made > b"),
@@ -110,6 +112,59 @@ def test_a_full_workspace_keeps_its_files(on_small_disk, model, workspace):
     (inside / "filler").unlink()
     texts = {file.name: file.read_text() for file in inside.iterdir()}
     assert texts == dict.fromkeys(("plain", "linked", "link"), "old\n")
+
+
+def test_a_disk_that_fills_up_at_any_point_of_a_copy(on_small_disk, model, home, workspace):
+    (home / "copies").mkdir()
+    commit(workspace, {"a": "a\n" * PAGE, "b/c": "c\n", ".gitignore": "deps/\n", "deps/d": "d\n"})
+    daemon, inside, leave = on_small_disk(home / "copies")
+    cast = Cast(model)
+    cast.child.append(shell("rm a"))
+    for free in itertools.count(0, PAGE):
+        leave(free)
+        cast.parent.append(task(isolated=True))
+        daemon.prompt()
+        if not cast.child:
+            break
+        report = cast.last().results[-1]
+        assert "No space left on device" in report and "Nothing ran." in report
+        assert not git(workspace, "status", "--short")
+        until(lambda: not list(inside.glob("*/*")))
+    assert free > 4 * PAGE and "`a` are merged" in cast.last().results[-1]
+
+
+def test_a_merge_into_a_full_workspace_keeps_the_work(on_small_disk, model, home, workspace):
+    daemon, inside, leave = on_small_disk(workspace)
+    (inside / "a").write_text("old\n")
+    cast, long = Cast(model), "new\n" * 2 * PAGE
+    cast.parent.append(task(isolated=True))
+    cast.child += edit("a", "old\n", long) + write("b/c", long), after(lambda: leave(0), say("Ok."))
+    daemon.prompt()
+    assert "`a`, `b/c` could not be merged. No space left" in cast.last().results[-1]
+    assert sorted(path.name for path in inside.rglob("*")) == ["a", "filler"]
+    assert (inside / "a").read_text() == "old\n"
+    leave(None)
+    assert "are merged" in daemon.say("/tasks merge 1")
+    assert (inside / "a").read_text() == (inside / "b/c").read_text() == long
+    daemon.close()
+    assert not copies_in(home)
+
+
+def test_a_merge_beside_a_full_store_loses_nothing(on_small_disk, model, home, workspace):
+    daemon, inside, leave = on_small_disk(home)
+    (file := workspace / "a").write_text("old\n")
+    cast = Cast(model)
+    cast.child += edit("a", "old", "new"), [hold := Hold(), *say("Ok.")]
+    daemon.prompt("/background Work.")
+    assert hold.reached.wait(PATIENCE)
+    leave(0)
+    hold.released.set()
+    until(lambda: "Task 1 (Work.)" in daemon.text())
+    assert "the disk may be full" in daemon.text() and file.read_text() == "old\n"
+    leave(None)
+    assert "are merged" in daemon.say("/tasks merge 1") and file.read_text() == "new\n"
+    daemon.call("session/close", sessionId=daemon.session)
+    assert not copies_in(inside)
 
 
 @pytest.mark.parametrize("has_store", [False, True])

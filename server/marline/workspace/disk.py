@@ -7,8 +7,8 @@ import shutil
 import stat
 import sys
 import zlib
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import islice, takewhile
 from pathlib import Path
 
 from marline.config import paths
@@ -83,7 +83,6 @@ def write_bytes(
     An `expected` of None means that the file must not exist. Where possible, a temporary file
     replaces the old one in one step. With `flush`, the data is on the disk before it does.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
     if expected is not None:
         _require_unchanged(path, expected)
         status = path.stat()
@@ -93,14 +92,15 @@ def write_bytes(
             _write_in_place(path, data, expected)
             return
     temporary = path.with_name(f".marline-{_tag(path)}{os.urandom(4).hex()}.tmp")
-    try:
-        _write_new(temporary, data, new_mode if expected is None else 0o600, flush)
-        if expected is not None:
-            _copy_attributes(path, temporary)
-        _require_unchanged(path, expected)
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
+    with _folders_for(path):
+        try:
+            _write_new(temporary, data, new_mode if expected is None else 0o600, flush)
+            if expected is not None:
+                _copy_attributes(path, temporary)
+            _require_unchanged(path, expected)
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
 
 
 def recover_writes(files: Sequence[Path]) -> None:
@@ -158,15 +158,29 @@ def write_state(
             _require_unchanged(path, now.data)
         path.rmdir() if stat.S_ISDIR(now.mode) else path.unlink()
     if state:
-        path.parent.mkdir(parents=True, exist_ok=True)
         if stat.S_ISLNK(state.mode):
-            path.symlink_to(os.fsdecode(state.data))
+            with _folders_for(path):
+                path.symlink_to(os.fsdecode(state.data))
         elif stat.S_ISDIR(state.mode):
-            path.mkdir()
+            path.mkdir(parents=True)
         else:
             write_bytes(path, state.data, None, stat.S_IMODE(state.mode), flush)
             with contextlib.suppress(PermissionError):  # Some disks have no modes.
                 path.chmod(stat.S_IMODE(state.mode))  # The umask has taken bits away.
+
+
+@contextlib.contextmanager
+def _folders_for(path: Path) -> Iterator[None]:
+    """Make the missing folders above a path, and remove them again if the block fails."""
+    missing = list(takewhile(lambda folder: not os.path.lexists(folder), path.parents))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError:
+        for folder in missing:
+            with contextlib.suppress(OSError):
+                folder.rmdir()
+        raise
 
 
 def _require_regular(path: Path, status: os.stat_result) -> None:
