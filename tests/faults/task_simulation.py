@@ -1,4 +1,4 @@
-"""A user who types, cancels and kills at random while tasks run in the background and in copies."""
+"""A user who types, cancels, undoes and kills at random while tasks run, some of them in copies."""
 
 import random
 import re
@@ -27,7 +27,7 @@ class TaskSimulation:
         self._home, self._workspace = home, workspace
         self._chance = random.Random(seed)
         self._typing = threading.Lock()
-        self._typed = []
+        self._typed, self._undo_reports = [], ""
         self._daemon, self._is_ending = None, False
         server.script = self._answer
         (home / "config.toml").write_text("memory = false\n[limits]\nretries = 0\n")
@@ -51,7 +51,7 @@ class TaskSimulation:
             daemon.editor.before_edit = lambda: self._chance.random() < 0.3 and self._type()
 
     def _step(self, number):
-        upset = self._chance.choices([None, "cancel", "kill"], [5, 2, 1])[0]
+        upset = self._chance.choices([None, "cancel", "undo", "kill"], [5, 2, 2, 1])[0]
         self.counts[f"upset: {upset}"] += 1
         turn = self._daemon.begin(f"P{number}.")
         for _ in range(self._chance.randrange(1, 8)):
@@ -66,6 +66,8 @@ class TaskSimulation:
         if upset == "cancel":
             self._daemon.cancel()
         turn.result(PATIENCE)
+        if upset == "undo":
+            self._undo_reports += self._daemon.say("/undo")
 
     def _type(self):
         editor = self._daemon.editor
@@ -123,7 +125,7 @@ class TaskSimulation:
     def _check(self):
         log, told = invariants.Log(self._home), self._server.last.text
         log.read()
-        runs = Counter(str(run["number"]) for run in log.of_type("delegation"))
+        runs = Counter(str(run["number"]) for run in _runs_not_undone(log))
         reports = Counter(re.findall(rf"Task (\d+) \(T\d\) (?:{_ENDINGS})", told))
         assert reports == runs, "a report is lost, or doubled"
         lines = self._daemon.editor[_SHARED].splitlines(keepends=True)
@@ -134,7 +136,8 @@ class TaskSimulation:
             calls = (part for reply in log.of_type("reply") for part in reply["parts"])
             has_written = any(c.get("id") in written and name in c["arguments"] for c in calls)
             is_there = (self._workspace / name).exists()
-            assert is_there or each["isUnmerged"] or not has_written, "work is lost"
+            is_undone = name in self._undo_reports
+            assert is_there or is_undone or each["isUnmerged"] or not has_written, "work is lost"
         invariants.nothing_is_left_open(log)
         invariants.no_process_is_left(self._workspace.parent, is_running=False)
         assert not list(self._home.glob("copies/*")), "a copy is left"
@@ -143,4 +146,17 @@ class TaskSimulation:
         states = (end["report"]["state"] for end in log.of_type("delegation_end"))
         self.counts.update([*states, *(["typed lines"] * len(self._typed))])
         self.counts["runs in a copy"] += sum("is_isolated" in r for r in log.of_type("delegation"))
+        self.counts["merges undone"] += self._undo_reports.count("merged from Task")
         self.counts["conflicts"] += told.count("could not be merged")
+
+
+def _runs_not_undone(log):
+    by_turn = {}
+    for agent, entry in log.entries:
+        if entry["type"] == "user" and agent is None:
+            by_turn[entry["id"]] = runs = []
+        elif entry["type"] == "delegation":
+            runs.append(entry)
+        elif entry["type"] == "rewind":
+            by_turn = dict(list(by_turn.items())[: list(by_turn).index(entry["prompt_id"])])
+    return [run for runs in by_turn.values() for run in runs]
