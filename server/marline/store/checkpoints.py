@@ -250,7 +250,9 @@ class Checkpoints:
             "branch, cause FROM changes WHERE undone_by IS NULL ORDER BY id"
         )
         return [
-            ChangeSummary(number, turn, kind, _path(path), bool(is_edit), os.fsdecode(branch), cause)
+            ChangeSummary(
+                number, turn, kind, _path(path), bool(is_edit), os.fsdecode(branch), cause
+            )
             for number, turn, kind, path, is_edit, branch, cause in rows
         ]
 

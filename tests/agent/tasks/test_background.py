@@ -128,6 +128,7 @@ def test_a_question_names_its_task_even_when_no_turn_runs(spawn, cast, workspace
 
 
 def test_a_task_whose_question_waits_behind_another_shows_as_asking(daemon, cast, workspace):
+    daemon.set_mode("ask")
     may_answer = threading.Event()
     daemon.serves["session/request_permission"] = lambda params: (
         may_answer.wait(PATIENCE) and choose("allow_once")(params)

@@ -124,14 +124,17 @@ def test_in_ask_mode_only_the_merge_asks(daemon, isolated, workspace, home, answ
         assert not (workspace / "c").exists()
 
 
-@pytest.mark.parametrize(("name", "prompt"), [("c", "Merge it."), (".env", "/tasks merge 1")])
+@pytest.mark.parametrize(
+    ("name", "prompt"), [("c", "Merge it."), (".marline/config.toml", "/tasks merge 1")]
+)
 def test_the_models_merge_and_that_of_a_guarded_file_ask_again(
     daemon, isolated, cast, workspace, name, prompt
 ):
+    daemon.set_mode("ask")
     daemon.serves["session/request_permission"] = lambda params: choose(
         "reject_once" if params["toolCall"]["title"].endswith("Merge task 1") else "allow_once"
     )(params)
-    isolated(daemon, write(name, "new\n"))
+    isolated(daemon, write(name, "# New\n"))
     asked = len(daemon.questions)
     cast.parent.append(manage("merge"))
     daemon.prompt(prompt)

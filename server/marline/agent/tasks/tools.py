@@ -109,7 +109,9 @@ class ManageTask(BuiltInTool[ManageTaskArguments]):
     )
     arguments = ManageTaskArguments
 
-    def __init__(self, parent: Parent, history: History, tasks: Tasks, is_ordered: bool = False) -> None:
+    def __init__(
+        self, parent: Parent, history: History, tasks: Tasks, is_ordered: bool = False
+    ) -> None:
         self._parent = parent
         self._history = history
         self._tasks = tasks

@@ -85,7 +85,9 @@ async def _start(tool: TaskTool, prompt: str, agent: AgentParts) -> Outcome:
     return await _call(tool, given, "It works in a copy, and `/tasks` shows it.", agent)
 
 
-async def _call(tool: TaskTool | ManageTask, given: Json, more: str | None, agent: AgentParts) -> Outcome:
+async def _call(
+    tool: TaskTool | ManageTask, given: Json, more: str | None, agent: AgentParts
+) -> Outcome:
     tools = agent.bridge.tools | {tool.name: tool}
     agent = structs.replace(agent, bridge=structs.replace(agent.bridge, tools=tools))
     result = await make_own_call(agent, tool.name, given)

@@ -120,7 +120,9 @@ class Environment:
             ignored: set[Path] = set()
             if repository and status:
                 ignored = {repository.root / path for path in status.ignored}
-            about_folder = folder_facts(self._roots.cwd, policy.project, ignored, policy.may_attach, self._roots.origin)
+            about_folder = folder_facts(
+                self._roots.cwd, policy.project, ignored, policy.may_attach, self._roots.origin
+            )
             return f"{git_facts(repository, status, policy.may_attach)}\n{about_folder}"
 
         return await run_abandonable(facts)

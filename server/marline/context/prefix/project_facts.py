@@ -75,7 +75,9 @@ def git_facts(repository: Repository | None, status: GitStatus | None, may_show:
     return f"{line}\nUncommitted: {listed or 'nothing'}"
 
 
-def folder_facts(folder: Path, project: Path, ignored: set[Path], may_show: MayShow, origin: Origin | None = None) -> str:
+def folder_facts(
+    folder: Path, project: Path, ignored: set[Path], may_show: MayShow, origin: Origin | None = None
+) -> str:
     entries = [entry for entry in _entries(folder) if folder / entry.name not in ignored]
     names = (
         quoted(_relative(Path(entry), folder, os.path.isdir(entry)))
