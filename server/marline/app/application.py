@@ -233,7 +233,8 @@ class Application:
             emit=client.emit,
             keep_awake=activity.in_use,
         )
-        gate.ask_user = gate.ask_user and tasks.naming_tasks(gate.ask_user)
+        if gate.ask_user:
+            gate.ask_user, gate.pending = tasks.naming_tasks(gate.ask_user), tasks.asking
         services = Services(
             definitions=definitions,
             knowledge=knowledge,
@@ -262,7 +263,7 @@ class Application:
             factory=factory,
             tasks=tasks,
         )
-        rewinder = Rewinder(config, workspace, tasks.stop_started_in)
+        rewinder = Rewinder(config, workspace, tasks)
         commands = Commands(
             agent=agent,
             config=config,

@@ -118,10 +118,27 @@ def test_in_ask_mode_only_the_merge_asks(daemon, isolated, workspace, home, answ
     if answer == "reject_once":
         assert "not merged. The user rejected" in report and ended(daemon)["isUnmerged"]
         assert "`/tasks merge 1`" in daemon.text()
-        daemon.serves["session/request_permission"] = choose("allow_once")
         assert "are merged" in daemon.say("/tasks merge 1") and (workspace / "c").exists()
-        daemon.prompt("/undo")
+        assert len(daemon.questions) == 1
+        assert "merged from Task 1 (Job)." in daemon.say("/undo")
         assert not (workspace / "c").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "prompt"), [("c", "Merge it."), (".marline/config.toml", "/tasks merge 1")]
+)
+def test_the_models_merge_and_that_of_a_guarded_file_ask_again(
+    daemon, isolated, cast, workspace, name, prompt
+):
+    daemon.set_mode("ask")
+    daemon.serves["session/request_permission"] = lambda params: choose(
+        "reject_once" if params["toolCall"]["title"].endswith("Merge task 1") else "allow_once"
+    )(params)
+    isolated(daemon, write(name, "# New\n"))
+    asked = len(daemon.questions)
+    cast.parent.append(manage("merge"))
+    daemon.prompt(prompt)
+    assert len(daemon.questions) == asked + 1 and not (workspace / name).exists()
 
 
 @pytest.mark.parametrize(
@@ -284,3 +301,36 @@ def test_a_denied_file_holds_up_no_other(configure, daemon, isolated, workspace)
     assert "`b` could not be merged. Not allowed" in isolated(daemon, shell(work))
     now = {name: data for name, (data, _) in files_of(workspace).items()}
     assert (now["b"], now["wide"], now["venv/c.py"]) == (b"b\n", b"new\n", b"x\n")
+
+
+def test_an_undo_names_the_task_whose_merge_it_takes_back(daemon, cast, workspace):
+    cast.child += write("c", "c\n"), [hold := Hold(), *say("Ok.")]
+    daemon.prompt("/background Add c")
+    daemon.prompt("Something else")
+    hold.released.set()
+    ended(daemon)
+    assert "Removed: c\n- That includes what was merged from Task 1 (Add c)." in daemon.say("/undo")
+    assert "merged" not in daemon.say("/undo") and not (workspace / "c").exists()
+
+
+@pytest.mark.parametrize("is_mounted", [True, False])
+def test_it_is_told_of_the_shared_virtual_environment(
+    request, plugin, isolated, cast, workspace, is_mounted
+):
+    if is_mounted:
+        request.getfixturevalue("bubblewrap")
+    commit(workspace, {".gitignore": ".venv/\n", ".venv/pyvenv.cfg": "home = /usr/bin\n"})
+    isolated(plugin())
+    assert "Virtual environment: use .venv/bin/python" in cast.last(of_child=True).text
+
+
+@pytest.mark.parametrize(("commands", "turn"), [(["/undo"], "One"), (["/undo", "/redo"], "Two")])
+def test_a_merge_after_an_undo_belongs_to_the_newest_turn_left(
+    daemon, cast, workspace, commands, turn
+):
+    cast.child += write("c", "c\n"), [hold := Hold(), *say("Ok.")]
+    for prompt in ("/background Add c", "One", "Two", *commands):
+        daemon.prompt(prompt)
+    hold.released.set()
+    assert ended(daemon) and (workspace / "c").exists()
+    assert f"Undid “{turn}”" in daemon.say("/undo") and not (workspace / "c").exists()

@@ -1,7 +1,7 @@
 """A main agent's tasks: starting and stopping them, and delivering each report once."""
 
 import contextlib
-from collections.abc import Awaitable, Callable, Collection, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -124,9 +124,9 @@ class Tasks(Struct, kw_only=True, dict=True):
         with anyio.CancelScope(shield=True):
             await self.wait(*tasks)
 
-    async def merge(self, task: Task, parent: Parent) -> MergeResult:
+    async def merge(self, task: Task, parent: Parent, is_ordered: bool) -> MergeResult:
         self._require_kept_copy(task)
-        merged = await self._isolation(task, parent).merge()
+        merged = await self._isolation(task, parent).merge(is_ordered)
         if merged.is_settled:
             await self.discard(task)
         return merged
@@ -139,6 +139,11 @@ class Tasks(Struct, kw_only=True, dict=True):
 
     async def stop_started_in(self, turns: Collection[str]) -> None:
         await self.stop(*(task for task in self.running if task.turn in turns))
+
+    def names_behind(self, causes: Collection[str]) -> list[str]:
+        """Name the tasks whose merges are among the changes with these causes."""
+        tasks = self.all.values()
+        return [t.name for t in tasks if any(run.call_id in causes for run in t.history.runs)]
 
     def deliver(self, agent: AgentParts) -> None:
         """Attach the reports that are due to the newest message.
@@ -174,18 +179,26 @@ class Tasks(Struct, kw_only=True, dict=True):
         """Return `ask`, with each task's questions marked as its own."""
 
         async def named(question: PermissionQuestion) -> Option | None:
-            if not (task := next((t for t in self.running if question.agent in t.agents), None)):
-                return await ask(question)
-            task.questions += 1
-            try:
-                await self.announce()
+            if task := self._asker(question):
                 detail = f"{task.name} asks.\n\n{question.detail}"
-                return await ask(structs.replace(question, detail=detail))
-            finally:
-                task.questions -= 1
-                await self.announce()
+                question = structs.replace(question, detail=detail)
+            return await ask(question)
 
         return named
+
+    @contextlib.asynccontextmanager
+    async def asking(self, question: PermissionQuestion) -> AsyncIterator[None]:
+        """Show the task that has this question as waiting for an answer."""
+        if not (task := self._asker(question)):
+            yield
+            return
+        task.questions += 1
+        try:
+            await self.announce()
+            yield
+        finally:
+            task.questions -= 1
+            await self.announce()
 
     async def close(self) -> None:
         await self.stop(*self.running)
@@ -250,6 +263,9 @@ class Tasks(Struct, kw_only=True, dict=True):
     async def announce(self) -> None:
         with anyio.CancelScope(shield=True):
             await self.emit(TasksChanged(self.infos()))
+
+    def _asker(self, question: PermissionQuestion) -> Task | None:
+        return next((task for task in self.running if question.agent in task.agents), None)
 
     def _require_kept_copy(self, task: Task) -> None:
         if task.is_running:
