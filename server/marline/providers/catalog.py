@@ -1,10 +1,39 @@
-"""Prices and context windows from the genai-prices package, and the cost of a call."""
+"""Prices and context windows from the genai-prices package, and the cost of a call.
+
+Importing the package takes longer than all the rest of a first turn, so what it says of a model is
+kept in the cache for as long as it holds.
+"""
+
+import os
+import time
+from importlib.util import find_spec
+
+from msgspec import Struct
 
 from marline.config.settings import Prices
 from marline.domain.usage import Usage
 from marline.runtime.threads import run_abandonable
 
-_CostAndWindow = tuple[float | None, int | None]
+from .cached_fact import CachedFact
+
+_DAY_SECONDS = 86_400  # A new price starts at midnight, UTC.
+_OFF_PEAK_SECONDS = 1800  # An off-peak price starts at a full or half hour.
+
+
+class Tier(Struct):
+    """The prices of a call with more input tokens than `start`."""
+
+    start: int
+    prices: Prices
+    per_call: float
+
+
+class Listing(Struct):
+    """What the catalog says of a model until a time. A model that is not listed has no tiers."""
+
+    until: float
+    window: int | None = None
+    tiers: tuple[Tier, ...] = ()
 
 
 class CatalogEntry:
@@ -13,43 +42,38 @@ class CatalogEntry:
     def __init__(self, provider: str | None, name: str) -> None:
         self._provider = provider
         self._name = name
-        self._is_listed: bool | None = None
+        self._listing = Listing(until=0)
 
     async def cost(self, usage: Usage) -> float | None:
-        return (await self._look_up(usage))[0]
+        for tier in reversed((await self._current()).tiers):
+            if usage.input_tokens > tier.start or not tier.start:
+                return tier.per_call + _cost(tier.prices, usage)
+        return None
 
     async def window(self) -> int | None:
-        return (await self._look_up(Usage()))[1]
+        return (await self._current()).window
 
-    async def _look_up(self, usage: Usage) -> _CostAndWindow:
-        if self._is_listed is None:  # The first look-up is slow, since it imports the catalog.
-            return await run_abandonable(self._read, usage)
-        return self._read(usage) if self._is_listed else (None, None)
+    async def _current(self) -> Listing:
+        if self._listing.until <= time.time():
+            self._listing = await run_abandonable(self._load)
+        return self._listing
 
-    def _read(self, usage: Usage) -> _CostAndWindow:
-        import genai_prices
-
-        tokens = genai_prices.Usage(
-            input_tokens=usage.input_tokens,
-            output_tokens=usage.output_tokens,
-            cache_read_tokens=usage.cache_read_tokens,
-            cache_write_tokens=usage.cache_write_tokens,
-        )
-        try:
-            price = genai_prices.calc_price(tokens, self._name, provider_id=self._provider)
-        except LookupError:
-            self._is_listed = False
-            return None, None
-        except ValueError:
-            return None, None
-        self._is_listed = True
-        return float(price.total_price), price.model.context_window
+    def _load(self) -> Listing:
+        package = find_spec("genai_prices")
+        assert package and package.origin
+        installed_at = os.stat(package.origin).st_mtime_ns
+        cached = CachedFact(Listing, "catalog", self._provider, self._name, installed_at)
+        if not (listing := cached.read()) or listing.until <= time.time():
+            cached.write(listing := _look_up(self._provider, self._name))
+        return listing
 
 
 async def cost_at(prices: Prices | None, usage: Usage) -> float | None:
     """Return the cost in US dollars at the given prices, or None if there are none."""
-    if prices is None:
-        return None
+    return None if prices is None else _cost(prices, usage)
+
+
+def _cost(prices: Prices, usage: Usage) -> float:
     read, write = usage.cache_read_tokens, usage.cache_write_tokens
     return (
         max(usage.input_tokens - read - write, 0) * prices.input
@@ -57,3 +81,41 @@ async def cost_at(prices: Prices | None, usage: Usage) -> float | None:
         + write * (prices.input if prices.cache_write is None else prices.cache_write)
         + usage.output_tokens * prices.output
     ) / 1e6
+
+
+def _look_up(provider: str | None, name: str) -> Listing:
+    from decimal import Decimal
+
+    from genai_prices import Usage, calc_price
+    from genai_prices.types import TieredPrices, TimeOfDateConstraint
+
+    def tier(start: int) -> Tier:
+        """Find the rates from what one more token of each kind adds to a call's price."""
+        size = start + 1
+
+        def price(more: int = 0, **kinds: int) -> Decimal:
+            usage = Usage(input_tokens=size + more, **{"output_tokens": 0} | kinds)
+            return found.model_price.calc_price(usage)["total_price"]
+
+        base, rate = price(), price(1) - price()
+        output = price(output_tokens=1) - base
+        read, write = price(1, cache_read_tokens=1) - base, price(1, cache_write_tokens=1) - base
+        rates = (float(each * 10**6) for each in (rate, output, read, write))
+        return Tier(start, Prices(*rates), float(base - size * rate))
+
+    now = time.time()
+    try:
+        found = calc_price(Usage(input_tokens=0, output_tokens=0), name, provider_id=provider)
+        tiered = (each for each in vars(found.model_price).values() if type(each) is TieredPrices)
+        starts = {0, *(step.start for each in tiered for step in each.tiers)}
+        tiers = tuple(map(tier, sorted(starts)))
+    except (LookupError, ValueError):
+        return Listing(_next_multiple(now, _DAY_SECONDS))
+    variants = found.model.prices if isinstance(found.model.prices, list) else []
+    has_off_peak = any(isinstance(each.constraint, TimeOfDateConstraint) for each in variants)
+    until = _next_multiple(now, _OFF_PEAK_SECONDS if has_off_peak else _DAY_SECONDS)
+    return Listing(until, found.model.context_window, tiers)
+
+
+def _next_multiple(now: float, seconds: int) -> float:
+    return (now // seconds + 1) * seconds

@@ -22,15 +22,15 @@ from marline.domain.profile import Profile
 from marline.formats.json import to_json
 from marline.runtime.background import Background
 
+from .cached_fact import CachedFact
 from .catalog import CatalogEntry, cost_at
 from .default_model import closest_model
 from .endpoints.endpoint import Endpoint, has_only_shared_key, split_id
 from .endpoints.presets import EMBEDDED, LOCAL_SERVERS
 from .families import profile_of
-from .learned_windows import LearnedWindowFile
 from .lookup import configured_endpoints, find_endpoint, open_adapter
 from .model import Model
-from .window import Window
+from .window import LearnedWindow, Window
 from .wires.adapter import Adapter
 
 Known = dict[Hashable, Model]
@@ -205,7 +205,8 @@ class Models:
         profile = profile_of(adapter.model, options)
         if not isinstance(adapter, CanConstrainGeneration):
             profile = structs.replace(profile, constrain_calls=False)
-        learned = LearnedWindowFile(endpoint.base_url, adapter.id, options.context_window)
+        identity = endpoint.base_url, adapter.id, options.context_window
+        learned = CachedFact(LearnedWindow, "windows", *identity)
         model = Model(
             id=adapter.id,
             wire=adapter,

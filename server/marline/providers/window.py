@@ -1,10 +1,18 @@
 """How many tokens a model takes, from the best source so far."""
 
 import anyio
+from msgspec import Struct
 
-from .learned_windows import LearnedWindow, LearnedWindowFile
+from .cached_fact import CachedFact
 
 _GUESS_AFTER_OVERFLOW = 0.8
+
+
+class LearnedWindow(Struct):
+    """The `size` that an overflow has revealed, and the size that the server claimed then."""
+
+    size: int
+    served: int | None = None
 
 
 class Window:
@@ -16,7 +24,10 @@ class Window:
     """
 
     def __init__(
-        self, default: int, declared: int | None = None, file: LearnedWindowFile | None = None
+        self,
+        default: int,
+        declared: int | None = None,
+        file: CachedFact[LearnedWindow] | None = None,
     ) -> None:
         self._default = default
         self._declared = declared

@@ -1,17 +1,27 @@
 """The entry point of `marline acp`."""
 
 import gc
+from importlib import import_module
 
-import anyio
+from marline.runtime.bytecode_bundle import bundled_imports
 
-from marline_protocol.stdio import Stdio
+# anyio and httpx import these only on first use, which would be too late for the bundle.
+_USED_AT_ONCE = ("anyio._backends._asyncio", "httpcore")
 
 
 def serve() -> None:
-    stdio = Stdio()  # This precedes the other imports, in case one of them prints.
-    from marline.config.logfile import start_logging
+    with bundled_imports(__file__):
+        import anyio
 
-    from .server import serve_acp
+        from marline_protocol.stdio import Stdio
+
+        stdio = Stdio()  # This precedes the other imports, in case one of them prints.
+        from marline.config.logfile import start_logging
+
+        from .server import serve_acp
+
+        for module in _USED_AT_ONCE:
+            import_module(module)
 
     start_logging()
     gc.freeze()
