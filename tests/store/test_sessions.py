@@ -1,10 +1,12 @@
 import json
 from contextlib import closing
 
+import anyio
 import pytest
 
 from marline.domain.entries import Rewind, Steering
-from marline.domain.messages import Text, UserMessage
+from marline.domain.messages import Text, ToolResult, UserMessage
+from marline.runtime.background import Background
 from marline.store.database import Database
 from marline.store.sessions import SessionStore
 
@@ -54,3 +56,30 @@ def test_a_log_knows_the_ids_of_its_user_messages(store, log, tmp_path):
     assert log.has_message("later")
     assert log.has_message("waiting")
     assert not store.take(store.create(tmp_path)).has_message("later")
+
+
+@pytest.mark.parametrize("pages", [10_000, 100])
+def test_a_large_result_is_written_in_a_thread_and_keeps_its_place(tmp_path, monkeypatch, pages):
+    large = ToolResult("call", "the start", full_text="a line\n" * 200_000)
+    entries, connect = [prompt("before"), large, prompt("after")], Database._connect
+
+    def connect_with_little_room(database):
+        (connection := connect(database)).execute(f"PRAGMA max_page_count = {pages}")
+        return connection
+
+    async def append():
+        async with anyio.create_task_group() as group:
+            store = SessionStore(Database(tmp_path / "a.db", background=Background(group)))
+            log = store.take(store.create(tmp_path))
+            for entry in entries:
+                log.append(None, entry)
+            assert [entry for _, entry in log.read()] == entries
+            with closing(Database(tmp_path / "a.db")) as other:
+                assert other.query("SELECT count(*) FROM entries") == [(1,)]
+                await log.committed()
+                assert other.query("SELECT id - coalesce(parent, 0) FROM entries") == [(1,)] * 3
+        return [entry for _, entry in log.read()]
+
+    monkeypatch.setattr(Database, "_connect", connect_with_little_room)
+    kept = large if pages > 100 else ToolResult("call", "the start")
+    assert anyio.run(append) == [entries[0], kept, entries[2]]

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from functools import lru_cache
 from pathlib import Path
 
 PROJECT_FOLDER = ".marline"
@@ -98,7 +99,13 @@ def _has_settings(folder: Path) -> bool:
 
 def _folder(platform_default: str) -> Path:
     if home := os.environ.get("MARLINE_HOME"):
-        return Path(os.path.realpath(os.path.expanduser(home)))
+        return _resolved(os.path.abspath(os.path.expanduser(home)))
     import platformdirs
 
-    return Path(os.path.realpath(getattr(platformdirs, platform_default)("marline", False)))
+    return _resolved(getattr(platformdirs, platform_default)("marline", False))
+
+
+@lru_cache(maxsize=16)
+def _resolved(folder: str | Path) -> Path:
+    """Follow a folder's links only once, since every prompt and every round asks for it."""
+    return Path(os.path.realpath(folder))

@@ -8,6 +8,8 @@ import anyio.to_thread
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 
+_QUICK_CHARS = 200_000  # Work on fewer takes less time than the way to a thread and back.
+
 
 async def run_abandonable(work: Callable[[*Ts], T], *arguments: *Ts) -> T:
     """Run `work` in a thread, and stop waiting for it as soon as the caller is cancelled.
@@ -22,3 +24,8 @@ async def run_shielded(work: Callable[[*Ts], T], *arguments: *Ts) -> T:
     with anyio.CancelScope(shield=True):
         result = await anyio.to_thread.run_sync(work, *arguments)
     return result
+
+
+async def run_by_size(size: int, work: Callable[[*Ts], T], *arguments: *Ts) -> T:
+    """Do `work` on so many characters at once if they are few, and otherwise as `run_shielded`."""
+    return work(*arguments) if size < _QUICK_CHARS else await run_shielded(work, *arguments)

@@ -1,5 +1,6 @@
 """Stored sessions and their append-only logs."""
 
+import logging
 import os
 import time
 from collections import deque
@@ -23,10 +24,11 @@ from marline.domain.entries import (
     Steering,
     prompts_in,
 )
-from marline.domain.errors import ConfigError, SessionNotFound
-from marline.domain.messages import Message, UserMessage
+from marline.domain.errors import ConfigError, SessionNotFound, StoreError, StoreLocked
+from marline.domain.messages import Message, ToolResult, UserMessage
 from marline.formats.json import from_json, to_json
 from marline.formats.text import well_formed
+from marline.runtime.threads import run_shielded
 
 from .database import Database
 from .erasing import erasing
@@ -37,6 +39,7 @@ from .pruning import backups_of, copies_of, delete_checkpoints, drop_snapshots_e
 _Row = tuple[int, str | None, Entry]
 _Rows = Callable[[str], Iterable[_Row]]  # It is given a tag, as `_rows` is.
 
+_LARGE_CHARS = 2**19
 _TOUCH_SECONDS = 1
 _PROMPTED_SESSIONS = 50
 
@@ -199,7 +202,14 @@ class SessionLog:
         last, waiting = before = self._tail
         self._tail = last, (*waiting, Record(agent, entry))
         try:
-            self._database.writes.submit(partial(self._write, agent, entry))
+            if (
+                isinstance(entry, ToolResult)
+                and len(entry.full_text or "") > _LARGE_CHARS
+                and self._database.writes.takes_slow_writes
+            ):
+                self._database.writes.submit_slow(partial(self._write_large, agent, entry))
+            else:
+                self._database.writes.submit(partial(self._write, agent, entry))
         except BaseException:
             self._tail = before
             raise
@@ -210,16 +220,37 @@ class SessionLog:
             await self._database.writes.flush()
 
     def _write(self, agent: str | None, entry: Entry) -> None:
+        self._advance(agent, self._insert(self._database, agent, entry))
+
+    async def _write_large(self, agent: str | None, result: ToolResult) -> None:
+        def insert() -> int:
+            with closing(Database(self._database.file)) as own:
+                try:
+                    return self._insert(own, agent, result)
+                except StoreLocked:
+                    raise
+                except StoreError as error:  # On a full disk, it would block all later writes.
+                    logging.getLogger(__name__).warning(
+                        "A result is kept only as the model saw it: %s", error
+                    )
+                    return self._insert(own, agent, msgspec.structs.replace(result, full_text=None))
+
+        self._advance(agent, await run_shielded(insert))
+
+    def _insert(self, database: Database, agent: str | None, entry: Entry) -> int:
         # Each agent's entries form a chain, and a subagent's branches off the main one.
         parent = self._heads.get(agent) or self._heads.get(None)
         now, body = time.time(), to_json(entry).decode()
-        with self._database.transaction():
-            head = self._database.insert("entries", None, self.session_id, parent, agent, now, body)
+        with database.transaction():
+            head = database.insert("entries", None, self.session_id, parent, agent, now, body)
             # This update doubles the pages written, so a quick turn's steps share one.
             if isinstance(entry, UserMessage) or now - self._touched_at > _TOUCH_SECONDS:
                 self._touched_at = now
                 sql = "UPDATE sessions SET updated_at = ? WHERE id = ?"
-                self._database.query(sql, now, self.session_id)
+                database.query(sql, now, self.session_id)
+        return head
+
+    def _advance(self, agent: str | None, head: int) -> None:
         self._heads[agent] = head
         self._tail = head, self._tail[1][1:]
 

@@ -22,7 +22,7 @@ from marline.formats.text import head_and_tail, one_line, well_formed
 from marline.permissions.rules import Rule
 from marline.runtime.hook_chain import HookChain
 from marline.runtime.redaction import Redactor
-from marline.runtime.threads import run_abandonable, run_shielded
+from marline.runtime.threads import run_abandonable, run_by_size
 
 from .hooked_call import HookedCall
 from .workspace_access import WorkspaceAccess
@@ -30,7 +30,6 @@ from .workspace_access import WorkspaceAccess
 OnResult = Callable[[ToolResult], Awaitable[None]]
 
 _MAX_IMAGES = 8
-_QUICK_CHARS = 200_000
 _GAP_CHARS = 100
 _FOOTER_CHARS = 200
 
@@ -149,7 +148,7 @@ class ToolBridge(Struct, kw_only=True):
             return structs.replace(result, text=self._redactor.mask(result.text), changes=changes)
 
         # The call has run, so it must get its result even if the turn is being cancelled.
-        return masked() if len(result.text) < _QUICK_CHARS else await run_shielded(masked)
+        return await run_by_size(len(result.text), masked)
 
     def _masked_changes(self, changes: tuple[FileChange, ...]) -> tuple[FileChange, ...]:
         mask = self._redactor.mask

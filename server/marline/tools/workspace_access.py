@@ -49,6 +49,8 @@ class RunNotes(NamedTuple):
             )
         if self.changed:
             notes.append(f"[While it ran, these changed: {roots.listed(self.changed)}]")
+        if not notes:
+            return output
         text, _, last = output.text.rpartition("\n")
         return structs.replace(output, text="\n".join(filter(None, [text, *notes, last])))
 

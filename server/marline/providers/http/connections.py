@@ -5,7 +5,7 @@ import socket
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import cache
+from functools import cache, cached_property
 
 import anyio
 import httpx
@@ -71,7 +71,19 @@ def _new_client(is_secure: bool, proxy: str | None) -> httpx.AsyncClient:
         raise ConfigError(
             f"Cannot set up HTTP ({error}); check SSL_CERT_FILE and the proxy variables."
         ) from None
-    return httpx.AsyncClient(transport=transport, trust_env=False)
+    return _Client(transport=transport, trust_env=False)
+
+
+class _Cookies(httpx.Cookies):
+    def extract_cookies(self, response: httpx.Response) -> None:
+        if "set-cookie" in response.headers:  # Without this, each round would pay for the search.
+            super().extract_cookies(response)
+
+
+class _Client(httpx.AsyncClient):
+    @cached_property
+    def cookies(self) -> httpx.Cookies:  # type: ignore[override]
+        return _Cookies()
 
 
 @cache

@@ -12,6 +12,7 @@ from marline.domain.messages import Headline
 from marline.domain.permissions import Need, Read
 from marline.domain.tools import Invocation, ToolOutput, given_text
 from marline.formats.text import well_formed
+from marline.runtime.threads import run_by_size
 from marline.tools.base import Arguments
 from marline.tools.workspace_access import PathTool
 from marline.workspace.edits.notebooks import BrokenNotebook, is_notebook
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     from .media.viewer import Viewer
 
 _LINES = 2000
-_QUICK_CHARS = 2**18
 _LINE_CHARS = 2000
 _NEAR_LINES = 3
 
@@ -111,9 +111,8 @@ class ReadFile(PathTool[ReadArguments]):
     async def _lines(
         self, path: Path, document: Document, first: int, count: int, invocation: Invocation
     ) -> ToolOutput:
-        cut = partial(self._window, document.text, first - 1, count)
-        is_short = len(document.text) < _QUICK_CHARS
-        wanted, total = cut() if is_short else await anyio.to_thread.run_sync(cut)
+        text = document.text
+        wanted, total = await run_by_size(len(text), self._window, text, first - 1, count)
         if first > max(total, 1):
             raise ToolError(f"The file has only {total} lines.")
         # A line that is asked for alone may take all the room.

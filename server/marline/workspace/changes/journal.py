@@ -81,8 +81,9 @@ def states_of(path: Path, draft: FileDraft) -> tuple[FileState | None, FileState
         mode = os.stat(path).st_mode
 
     def state(text: str) -> FileState:
-        encoding = before.encoding if before else Encoding()
-        data = encoding.encode(text) if encoding.can_hold(text) else well_formed(text).encode()
-        return FileState(data, mode)
+        try:
+            return FileState((before.encoding if before else Encoding()).encode(text), mode)
+        except UnicodeEncodeError:
+            return FileState(well_formed(text).encode(), mode)
 
     return state(before.text) if before else None, state(draft.text)

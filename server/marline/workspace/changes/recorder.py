@@ -12,7 +12,7 @@ from marline.config.settings import Limits
 from marline.domain.errors import MarlineError, ToolError
 from marline.domain.events import Notice
 from marline.domain.tools import Invocation
-from marline.runtime.threads import run_shielded
+from marline.runtime.threads import run_by_size, run_shielded
 from marline.store.checkpoints import Change, FileState
 from marline.workspace import disk
 from marline.workspace.files.buffers import Buffer
@@ -106,8 +106,8 @@ class Recorder(NullRecorder):
             yield
             return
         await self._review.renames.follow_users()
-        change = Change(self.turn, call_id, "edit", path, *states_of(path, draft))
-        async with self._recording(change) as number:
+        states = await run_by_size(len(draft.text), states_of, path, draft)
+        async with self._recording(Change(self.turn, call_id, "edit", path, *states)) as number:
             yield
         await self._offer(number, path, draft.before.text if draft.before else None, draft.text)
 

@@ -11,6 +11,7 @@ from marline.domain.errors import ToolError
 from marline.workspace.text.diffs import splices
 from marline.workspace.text.line_endings import (
     carry_ends,
+    count_ends,
     join_ends,
     spliced,
     split_ends,
@@ -85,7 +86,7 @@ def replace(text: str, old: str, new: str, replace_all: bool = False) -> Edited:
         raise PointlessEdit("old_text is empty. Give the text to replace, or use write_file.")
     if old == new:
         raise PointlessEdit("old_text and new_text are the same, so there is nothing to change.")
-    flat, ends = split_ends(text)
+    flat, ends = split_ends(text) if "\r" in text else (text, [])  # LF needs no list of ends.
     if old not in flat:
         return _replace_loosely(text, old, new)
     if not replace_all:
@@ -93,16 +94,18 @@ def replace(text: str, old: str, new: str, replace_all: bool = False) -> Edited:
     usual, spanned = usual_end(ends), old.count("\n")
     pieces: list[str] = []
     new_ends: list[str] = []
+    lines: list[int] = []
     done = taken = 0
     is_loose = False
     for start, end, fitted in _occurrences(flat, old, new):
-        line = taken + flat.count("\n", done, start)
+        line = taken + count_ends(flat, done, start)
+        lines.append(line + 1)
         pieces += flat[done:start], fitted
         new_ends += ends[taken:line] + carry_ends(old, ends[line : line + spanned], fitted, usual)
         is_loose |= fitted != flat[start : end - len(old)] + new
         done, taken = end, line + spanned
     replaced = join_ends("".join([*pieces, flat[done:]]), new_ends + ends[taken:])
-    return Edited(replaced, len(pieces) // 2, pieces[0].count("\n") + 1, is_loose)
+    return Edited(replaced, len(lines), lines[0], is_loose)
 
 
 def has_same_lines(base: str, text: str, old: str) -> bool:

@@ -15,7 +15,7 @@ from marline.config.settings import Settings
 from marline.domain.editor import Editor
 from marline.domain.errors import ToolError
 from marline.formats.text import well_formed
-from marline.runtime.threads import run_abandonable, run_shielded
+from marline.runtime.threads import run_abandonable, run_by_size, run_shielded
 from marline.workspace import disk
 from marline.workspace.roots import Roots
 from marline.workspace.text.encoding import Encoding, Undecodable, assumed_by, decode_text
@@ -273,8 +273,8 @@ class Files:
         )
 
     async def _write(self, path: Path, text: str, before: Document | None) -> None:
-        data, home = self.encoded(path, text, before), before.home if before else "client"
-        buffer = self._buffers.get(path)
+        data = await run_by_size(len(text), self.encoded, path, text, before)
+        buffer, home = self._buffers.get(path), before.home if before else "client"
         if before and home == "buffer":
             await self._write_buffer(path, buffer, text, data, before)
         elif path.name.startswith(UNTITLED):

@@ -9,6 +9,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 _MAX_COMPARED_PAIRS = 250_000  # Beyond this, a region with no unique line is one change.
+_BLOCK_CHARS = (2**16, 2**8, 1)
 _WORD = re.compile(r"\w+|\r\n|.", re.DOTALL)
 
 
@@ -40,6 +41,20 @@ def common_ends(before: Sequence[str], after: Sequence[str]) -> tuple[int, int]:
     most = min(len(before), len(after))
     head = next((n for n in range(most) if before[n] != after[n]), most)
     tail = next((n for n in range(most - head) if before[-1 - n] != after[-1 - n]), most - head)
+    return head, tail
+
+
+def common_characters(before: str, after: str) -> tuple[int, int]:
+    """Return what `common_ends` does for two long texts, which are compared in blocks."""
+    most, head, tail = min(len(before), len(after)), 0, 0
+    for step in _BLOCK_CHARS:
+        while head + step <= most and after.startswith(before[head : head + step], head):
+            head += step
+    for step in _BLOCK_CHARS:
+        while head + tail + step <= most and after.endswith(
+            before[-tail - step : len(before) - tail], 0, len(after) - tail
+        ):
+            tail += step
     return head, tail
 
 

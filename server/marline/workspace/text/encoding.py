@@ -16,6 +16,7 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _SNIFF_BYTES = 8192
+_BLOCK_CHARS = 2**20
 # Python's codec refuses five bytes that Windows passes through as control characters.
 _WINDOWS_TABLE = "".join(bytes([n]).decode("cp1252", "ignore") or chr(n) for n in range(256))
 _WINDOWS_MAP = codecs.charmap_build(_WINDOWS_TABLE)
@@ -44,6 +45,9 @@ class Encoding(NamedTuple):
             return codecs.charmap_encode(text, "strict", _WINDOWS_MAP)[0]
         for character, code in self.codes:
             text = text.replace(character, _escaped(code))
+        if self.is_unicode and len(text) > _BLOCK_CHARS:  # In blocks, it stalls no other thread.
+            blocks = (text[at : at + _BLOCK_CHARS] for at in range(0, len(text), _BLOCK_CHARS))
+            return b"".join([self.bom, *(b.encode(self.name, _errors(self.name)) for b in blocks)])
         return self.bom + text.encode(self.name, _errors(self.name))
 
     def can_hold(self, text: str) -> bool:

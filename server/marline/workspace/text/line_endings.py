@@ -1,7 +1,6 @@
 """Line ends. The model works in LF, and each line of a file keeps the end that it had."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from .diffs import Splice, splices
@@ -15,7 +14,10 @@ def split_ends(text: str) -> tuple[str, list[str]]:
         return text, ["\n"] * text.count("\n")
     if "\n" not in text:
         return text.replace("\r", "\n"), ["\r"] * text.count("\r")
-    return text.replace("\r\n", "\n"), re.findall(r"\r\n|\n", text)
+    flat = text.replace("\r\n", "\n")
+    if (count := len(text) - len(flat)) == flat.count("\n"):
+        return flat, ["\r\n"] * count
+    return flat, re.findall(r"\r\n|\n", text)
 
 
 def to_lf(text: str) -> str:
@@ -44,14 +46,20 @@ def line_window(text: str, skipped: int, count: int) -> tuple[list[str], int]:
     return wanted, total
 
 
+def count_ends(text: str, start: int, end: int) -> int:
+    """Count the LFs in a part of a text, in blocks for the same reason."""
+    blocks = range(start, end, _BLOCK_CHARS)
+    return sum(text.count("\n", at, min(at + _BLOCK_CHARS, end)) for at in blocks)
+
+
 def join_ends(flat: str, ends: list[str]) -> str:
     if len(set(ends)) <= 1:
-        return flat.replace("\n", ends[0]) if ends else flat
+        return flat.replace("\n", ends[0]) if ends and ends[0] != "\n" else flat
     return "".join(line + end for line, end in zip(flat.split("\n"), [*ends, ""], strict=True))
 
 
 def usual_end(ends: list[str]) -> str:
-    return Counter(ends).most_common(1)[0][0] if ends else "\n"
+    return max(dict.fromkeys(ends), key=ends.count, default="\n")
 
 
 def carry_ends(old: str, old_ends: list[str], new: str, usual: str) -> list[str]:
