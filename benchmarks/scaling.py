@@ -27,7 +27,9 @@ from tests.support.model_server import (
     read,
     say,
     shell,
+    write,
 )
+from tests.support.tasks import Cast, task
 
 LONG = 1800  # seconds
 
@@ -156,6 +158,56 @@ def files(count):
         return cost(daemon, lambda: turn(daemon))
 
 
+def patched_files(count):
+    sections = (f"*** Update File: f{n}.py\n@@\n-name = {n}\n+title = {n}\n" for n in range(count))
+    with running() as (daemon, model):
+        for n in range(count):
+            (daemon.workspace / f"f{n}.py").write_text(f"name = {n}\n")
+        model.replies(
+            call("apply_patch", patch=f"*** Begin Patch\n{''.join(sections)}*** End Patch")
+        )
+        seconds = cost(daemon, lambda: turn(daemon))
+        assert (daemon.workspace / "f9.py").read_text() == "title = 9\n"
+        seconds += cost(daemon, lambda: daemon.begin("/undo").result(LONG))
+        assert (daemon.workspace / "f9.py").read_text() == "name = 9\n"
+        return seconds
+
+
+def edits_in_a_call(count):
+    edits = [{"old_text": f"a_{n} =", "new_text": f"b_{n} ="} for n in range(count)]
+    with running() as (daemon, model):
+        file = daemon.workspace / "a.py"
+        file.write_text("".join(f"a_{n} = 1\n\n\n" for n in range(count)))
+        model.replies(call("edit_file", path="a.py", edits=edits))
+        seconds = cost(daemon, lambda: turn(daemon))
+        assert "a_" not in file.read_text()
+        return seconds
+
+
+def isolated_tasks(count):
+    def work():
+        for number in range(count):
+            cast.parent.append(task(isolated=True))
+            cast.child.append(write(f"{number}.txt", "new\n"))
+            turn(daemon)
+
+    with running(tree_of(100)) as (daemon, model):
+        cast = Cast(model)
+        seconds = cost(daemon, work)
+        assert len(list(daemon.workspace.glob("*.txt"))) == count
+        return seconds
+
+
+def merged_files(count):
+    with running(tree_of(100)) as (daemon, model):
+        cast = Cast(model)
+        cast.parent.append(task(isolated=True))
+        cast.child.append(shell(f"for n in $(seq {count}); do echo $n > $n.txt; done"))
+        seconds = cost(daemon, lambda: turn(daemon))
+        assert len(list(daemon.workspace.glob("*.txt"))) == count
+        return seconds
+
+
 def stalls():
     """The longest gap in another session's stream, whose model sends a word every 5 ms."""
     works = {
@@ -235,6 +287,10 @@ SIZES = {
     argument_bytes: 500_000,
     sessions_at_once: 10,
     files: 10_000,
+    patched_files: 30,
+    edits_in_a_call: 200,
+    isolated_tasks: 5,
+    merged_files: 100,
 }
 
 if __name__ == "__main__":

@@ -258,3 +258,10 @@ async def test_history_is_valid_after_a_cancel_at_any_point(model, workspace, se
     assert all(stored[event.call_id].text == event.text for event in finished if not event.is_error)
     async with open_chat(workspace, chat.session.id) as reloaded:
         assert reloaded.agent.history.messages == history.messages
+
+
+def test_a_gateways_cookie_is_sent_back(model, workspace):
+    model.replies(refuse(429, "Slow down", retry_after_ms="1", set_cookie="route=seven"))
+    take_turn(workspace)
+    sent = [{k.lower(): v for k, v in r.headers.items()}.get("cookie") for r in model.requests]
+    assert sent == [None, "route=seven"]

@@ -243,11 +243,13 @@ class Checkpoints:
             for number in ids:
                 database.query("DELETE FROM changes WHERE id = ?", number)
 
-    def active_changes(self) -> list[ChangeSummary]:
-        """Return the changes that are not undone, oldest first."""
+    def active_changes(self, of: Path | None = None) -> list[ChangeSummary]:
+        """Return the changes that are not undone, oldest first: all, or those of one file."""
         rows = self._read(
             "SELECT id, turn, kind, path, kind = 'edit' AND before NOT NULL AND after NOT NULL, "
-            "branch, cause FROM changes WHERE undone_by IS NULL ORDER BY id"
+            "branch, cause FROM changes WHERE undone_by IS NULL AND path = coalesce(?, path) "
+            "ORDER BY id",
+            of and os.fsencode(of),
         )
         return [
             ChangeSummary(

@@ -82,7 +82,7 @@ class _Cookies(httpx.Cookies):
 
 class _Client(httpx.AsyncClient):
     @cached_property
-    def cookies(self) -> httpx.Cookies:  # type: ignore[override]
+    def cookies(self) -> httpx.Cookies:
         return _Cookies()
 
 

@@ -98,9 +98,13 @@ class OpenHunks:
     def inode(self, path: Path) -> int | None:
         return self._shared.inodes.get(path)
 
-    def note_inode(self, path: Path) -> None:
-        with contextlib.suppress(OSError):
+    def note_inode(self, path: Path) -> bool:
+        """Return whether the file exists."""
+        try:
             self._shared.inodes[path] = os.lstat(path).st_ino
+        except OSError:
+            return False
+        return True
 
     def close(self) -> None:
         self._shared.reviews.pop(self.owner, None)

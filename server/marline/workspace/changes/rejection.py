@@ -41,7 +41,7 @@ class Rejection(Struct):
             document, hunked = await self.open_hunks.current(self.path)
         if hunked.turns.keys().isdisjoint(keys):
             return []
-        changes = await run_shielded(self.journal.store.active_changes)
+        changes = await run_shielded(self.journal.store.active_changes, self.path)
         own = [each for each in changes if (each.turn, each.path) == (self.turn, self.path)]
         await require_this_branch(own, self.files.roots.short(self.path))
         if document and any(each.kind == "command" for each in own):  # No prompt can make it again.
@@ -128,7 +128,7 @@ class Rejection(Struct):
     async def _restore_deleted(self, hunked: HunkedFile) -> None:
         """Restore a deleted file from the journal, and reopen the turn's earlier hunks in it."""
         store = self.journal.store
-        ids = [c.id for c in await run_shielded(store.active_changes) if c.path == self.path]
+        ids = [c.id for c in await run_shielded(store.active_changes, self.path)]
         if not ids:
             raise ToolError(f"No copy of {self.files.roots.short(self.path)} is left.")
         await self._revert(deletion := await run_shielded(store.change, ids[-1]))
@@ -175,7 +175,7 @@ def _amend(
             return state
         return state._replace(data=encoding.encode(merged))
 
-    changes = [change for change in store.active_changes() if change.path == path]
+    changes = store.active_changes(path)
     start = next((n for n, change in enumerate(changes) if change.turn in turns), len(changes))
     for number in range(max(start - 1, 0), len(changes)):
         change = store.change(changes[number].id)

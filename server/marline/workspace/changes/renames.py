@@ -54,9 +54,9 @@ class Renames:
                 return
             if not (hunked := await self._open.get(path)).turns:
                 continue
-            if hunked.is_deleted or not self._files.roots.root_of(path) or os.path.lexists(path):
+            exists = self._open.note_inode(path)
+            if exists or hunked.is_deleted or not self._files.roots.root_of(path):
                 self._searched.pop(path, None)
-                self._open.note_inode(path)
                 continue
             async with self._open.renaming:
                 await self._follow_missing(path)
@@ -113,16 +113,14 @@ def _follow_rename(store: Checkpoints, source: Path, destination: Path) -> None:
 
     A stash, for example, takes a moved file back to its old name for a while.
     """
-    moves = (c for c in store.active_changes() if c.kind == "move" and c.path == source)
+    moves = (c for c in store.active_changes(source) if c.kind == "move")
     last = max((move.id for move in moves if "#" not in move.turn), default=0)  # `#` marks an undo.
     store.follow_move(source, destination, last)
     store.set_path(last, destination)
 
 
 def _is_removed_by_undo(store: Checkpoints, path: Path) -> bool:
-    if not (
-        ids := [each.id for each in store.active_changes() if each.path == path and each.is_of_file]
-    ):
+    if not (ids := [each.id for each in store.active_changes(path) if each.is_of_file]):
         return False
     change = store.change(ids[-1])
     return change.kind != "move" and change.after is None

@@ -223,9 +223,9 @@ class ChangeReview:
         """Replace a file's hunks with one that needs no text in memory."""
         hunked = (await self._open.get(path)).copy()
         keys = hunked.keys_of(self._open.owner)
-        changes = await run_shielded(self._journal.store.active_changes)
+        changes = await run_shielded(self._journal.store.active_changes, path)
         for turn in dict.fromkeys(hunked.turns[key] for key in keys):
-            if ids := [each.id for each in changes if (each.turn, each.path) == (turn, path)]:
+            if ids := [each.id for each in changes if each.turn == turn]:
                 await self.add_whole(ids)
         hunked.keep(keys)
         await self._open.set(path, hunked)
