@@ -42,7 +42,7 @@ class Rejection(Struct):
         if hunked.turns.keys().isdisjoint(keys):
             return []
         changes = await run_shielded(self.journal.store.active_changes, self.path)
-        own = [each for each in changes if (each.turn, each.path) == (self.turn, self.path)]
+        own = [each for each in changes if each.turn == self.turn]
         await require_this_branch(own, self.files.roots.short(self.path))
         if document and any(each.kind == "command" for each in own):  # No prompt can make it again.
             backup = Backup(self.journal.store.session_id, self.files.roots)
@@ -110,8 +110,8 @@ class Rejection(Struct):
         The turn may have removed every character from which those could be detected.
         """
         store, document = self.journal.store, draft.before
-        changes = await run_shielded(store.active_changes)
-        ids = [each.id for each in changes if (each.turn, each.path) == (self.turn, self.path)]
+        changes = await run_shielded(store.active_changes, self.path)
+        ids = [each.id for each in changes if each.turn == self.turn]
         state = (await run_shielded(store.change, ids[0])).before if ids else None
         was = decode(state.data, self.files.assumed_encoding) if state else None
         if not (document and document.home != "buffer" and was):
