@@ -262,10 +262,11 @@ def test_move_and_delete(use, workspace):
     (workspace / "b").write_text("b")
     (workspace / "link").symlink_to("b")
     assert "exists" in use("move_file", source="deep/er/a", destination="b")
+    assert "such as folder/b." in use("move_file", source="b", destination="folder/")
     assert "into itself" in use("move_file", source="deep", destination="deep/x")
     assert "not empty" in use("delete_file", path="deep")
     assert "workspace folder" in use("delete_file", path=".")
-    use("move_file", source="deep/er", destination="new/place")
+    use("move_file", source="deep/er", destination="new/place/")
     use("delete_file", path="deep")
     use("delete_file", path="link")
     assert sorted(str(p.relative_to(workspace)) for p in workspace.rglob("*")) == [

@@ -211,6 +211,8 @@ def test_how_a_patch_is_wrapped_does_not_matter(wrap):
         (f"*** Begin Patch\n{EDIT_A}", "does not end with the line *** End Patch"),
         (enclosed("*** Rename File: a\n"), "line 2, `*** Rename File: a`, is none of"),
         (enclosed("*** Add File: \n+x\n"), "names no file"),
+        (enclosed("*** Add File: d/\n+x\n"), "names a folder"),
+        (enclosed("*** Update File: a\n*** Move to: d/\n"), "names a folder"),
         (enclosed("*** Add File: a\nx\n"), "line 3, `x`, does not start with +"),
         (enclosed("*** Delete File: a\n-x\n"), "takes no lines"),
         (enclosed("*** Update File: a\n@@\n x\n"), "no line that starts with + or -"),

@@ -64,9 +64,14 @@ class MoveFile(_Moving[MoveArguments]):
         return self.about("Move", "move", *paths)
 
     def needs(self, arguments: MoveArguments) -> list[Need]:
-        source = self.entry(arguments.source)
+        source, destination = self.entry(arguments.source), self.entry(arguments.destination)
+        if arguments.destination.endswith("/") and not os.path.isdir(source):
+            raise ToolError(
+                "Nothing was moved. The destination must be the file's whole new path, such as "
+                f"{self.roots.short(destination / source.name)}."
+            )
         # A secret must not lose its protection by losing its name.
-        return [Read(source), Write(source), Write(self.entry(arguments.destination))]
+        return [Read(source), Write(source), Write(destination)]
 
     async def run(self, arguments: MoveArguments, invocation: Invocation) -> ToolOutput:
         source, destination = self.entry(arguments.source), self.entry(arguments.destination)

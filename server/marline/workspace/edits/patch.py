@@ -133,6 +133,8 @@ def _named(line: _PatchLine) -> tuple[str, str]:
     header = HEADER.match(line.text)
     if not (header and header[2].strip()):
         raise line.malformed("names no file")
+    if header[1].lower() in ("add", "move") and header[2].strip().endswith("/"):
+        raise line.malformed("names a folder, where the file's whole path is needed")
     return header[1].lower(), header[2].strip()
 
 
