@@ -80,6 +80,7 @@ def test_a_rename_passes_the_gate_the_review_and_undo(plugin, model, code):
     daemon.prompt()
     assert code[0].read_bytes() == before[0].replace(b"add(", b"plus(")
     assert code[1].read_text() == "# add()\n\nplus()"
+    assert model.last.results[-1].startswith("The rename changed 3 lines.\nEdited a.py")
     assert len({hunk["uri"] for hunk in daemon.ask("review/list")["hunks"]}) == 2
     daemon.prompt("/undo")
     assert [file.read_bytes() for file in code] == before

@@ -1,6 +1,7 @@
 """`symbol`: definitions, references and renames, by the editor's own language servers."""
 
 import itertools
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -45,6 +46,7 @@ class SymbolArguments(Arguments):
 
 class _Rename(SymbolArguments, kw_only=True):
     patch: PatchArguments
+    lines: int
 
 
 class Symbol(PathTool[SymbolArguments]):
@@ -79,12 +81,14 @@ class Symbol(PathTool[SymbolArguments]):
             raise ToolError("A rename must start in a file that you may read unasked.")
         spans = sorted(await self._spans(arguments), key=lambda span: span.path)
         sections: list[PatchSection] = []
+        lines = 0
         for path, own in itertools.groupby(spans, lambda span: span.path):
             if edit := await self._edit(path, list(own), arguments.name):
                 sections.append(UpdateSection(str(path), edit))
+                lines += _changed_lines(edit)
         if not sections:
             raise ToolError(f"The language server found nothing to rename at {arguments.name}.")
-        return _Rename(**structs.asdict(arguments), patch=ParsedPatch("", sections))
+        return _Rename(**structs.asdict(arguments), patch=ParsedPatch("", sections), lines=lines)
 
     def subcalls(self, arguments: SymbolArguments, has_run: bool = False) -> list[Subcall]:
         return self._patcher.subcalls(arguments.patch) if isinstance(arguments, _Rename) else []
@@ -107,7 +111,10 @@ class Symbol(PathTool[SymbolArguments]):
 
     async def run(self, arguments: SymbolArguments, invocation: Invocation) -> ToolOutput:
         if isinstance(arguments, _Rename):
-            return await self._patcher.run(arguments.patch, invocation)
+            output = await self._patcher.run(arguments.patch, invocation)
+            # A patch reports only where each file's change starts.
+            count = f"{arguments.lines} line{'' if arguments.lines == 1 else 's'}"
+            return structs.replace(output, text=f"The rename changed {count}.\n{output.text}")
         places = sorted({(span.path, span.start.line) for span in await self._spans(arguments)})
         rows = []
         for path, own in itertools.groupby(places[:_MAX_LISTED], lambda place: place[0]):
@@ -127,7 +134,8 @@ class Symbol(PathTool[SymbolArguments]):
         if not (position := next((p for p in positions if p.line == arguments.line - 1), None)):
             nearest = sorted(positions, key=lambda p: abs(p.line + 1 - arguments.line))[:5]
             lines = ", ".join(str(p.line + 1) for p in sorted(nearest))
-            where = f"It is on line {lines}." if lines else "It is nowhere in that file."
+            more = ", among others" if len(positions) > len(nearest) else ""
+            where = f"It is on line {lines}{more}." if lines else "It is nowhere in that file."
             raise ToolError(f"Line {arguments.line} has no `{one_line(name, 100)}`. {where}")
         uri = self.access.workspace.uri_of(path)
         answer = await self._ask(SymbolQuery(arguments.action, uri, position, arguments.new_name))
@@ -157,3 +165,7 @@ class Symbol(PathTool[SymbolArguments]):
         whole = "\n".join(old)
         is_unique = before.strip() and whole.count(before) == 1
         return Replacement(before, after) if is_unique else Replacement(whole, text)
+
+
+def _changed_lines(edit: Replacement) -> int:
+    return (Counter(edit.new_text.split("\n")) - Counter(edit.old_text.split("\n"))).total()
