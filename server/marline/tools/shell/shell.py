@@ -29,6 +29,7 @@ from marline.workspace.execution.terminal import rendered
 from .exit_messages import SANDBOXED, ending, is_failed_start, patch_hint, sandbox_hint
 from .jobs import report
 
+_NOT_FOUND = 127  # This is the status of a shell that finds no such program.
 _TIMED_OUT = "Timed out after {:g} s and was killed. Set timeout to wait longer."
 _FIRST_OUTPUT_SECONDS = 0.5  # This wait lets a job that cannot start say so at once.
 
@@ -141,7 +142,8 @@ class Shell(PathTool[ShellArguments]):
         text = await run_abandonable(rendered, done.output)
         notes = [f"[{note}]" for note in await supervisor.take_notes()] if supervisor else []
         hint = sandbox_hint(text) if supervisor and not notes else ""
-        if supervisor and done.status != 0 and not (notes or self._has_explained_sandbox):
+        may_be_blocked = supervisor and done.status not in (0, _NOT_FOUND)
+        if may_be_blocked and not (notes or self._has_explained_sandbox):
             hint, self._has_explained_sandbox = SANDBOXED, True  # Some programs fail in silence.
         last = _TIMED_OUT.format(command.seconds) if done.status is None else ending(done.status)
         lines = filter(None, [text.rstrip(), patch_hint(text), *notes, hint, f"[{last}]"])

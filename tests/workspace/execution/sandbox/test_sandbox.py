@@ -67,6 +67,25 @@ def test_it_reads_no_credentials_and_nothing_of_marline(start, tmp_path, home, e
     assert start()("cat /proc/*/environ | grep -ac sk-test").startswith("0\n")
 
 
+def test_npm_keeps_its_settings_but_not_its_credentials(start, tmp_path):
+    (tmp_path / ".npmrc").write_text(
+        "registry=https://me:hidden@all.example/ ; hidden\n@own:registry = https://own.example/@a/\n"
+        "//own.example/:_authToken=hidden\n_auth=hidden\nother=hidden\nignore-scripts=true\n"
+    )
+    assert start()('cat "$npm_config_userconfig"').splitlines() == [
+        "registry=https://all.example/",
+        "@own:registry = https://own.example/@a/",
+        "ignore-scripts=true",
+        "[Exit code 0]",
+    ]
+
+
+def test_it_is_explained_at_the_first_failure_that_it_may_have_caused(start):
+    run = start()
+    said = [run(command) for command in ("no-such-program", "false", "exit 2")]
+    assert ["outside_sandbox" in each for each in said] == [False, True, False]
+
+
 def test_in_a_home_folder_no_rename_uncovers_them(start, env, tmp_path):
     env["PATH"] += f":{program('hosts', 'bin')}"  # none in the workspace is used
     (tmp_path / ".config/gh").mkdir(parents=True)

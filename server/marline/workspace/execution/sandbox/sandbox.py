@@ -21,6 +21,7 @@ from marline.workspace.roots import TMP, Origin, Roots, resolve
 from .caches import Caches, cache_variables
 from .confinement import Confinement, inode
 from .keeper import PYTHON, Keeper
+from .npm_settings import npm_variables
 from .plan import GIT_WRAPPER, AccessPlan, PathAccess, access_to, git_folders, plan_for
 from .temporary_folder import TemporaryFolder
 
@@ -203,12 +204,13 @@ class Sandbox:
         plan |= dict.fromkeys(caches, "overlay")
         if overlays:
             keeper.refresh_overlays()
-        request = f".git-request-{os.urandom(6).hex()}"
+        request, inside = f".git-request-{os.urandom(6).hex()}", system.seen_inside(temporary)
         variables = cache_variables(overlays, cache) | {
             "SANDBOX_PYTHON": PYTHON,
             "SANDBOX_GIT_WRAPPER": str(GIT_WRAPPER),
-            "SANDBOX_GIT_REQUEST": str(system.seen_inside(temporary) / request),
+            "SANDBOX_GIT_REQUEST": str(inside / request),
         }
+        variables |= held.enter_context(npm_variables(plan, temporary, inside))
         proxy = None
         if proxies_loopback is not None and not self.has_network:
             proxy = held.enter_context(keeper.socket())
