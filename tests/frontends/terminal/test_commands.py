@@ -35,7 +35,7 @@ def test_setup_saves_a_checked_choice_and_keeps_the_rest(
     assert marline("setup", input=f"custom\n{model.url}\nbad\n").returncode == 1
     assert marline("setup").returncode == 2
     assert (home / "config.toml").read_text() == "# mine\n[limits]\nretries = 1\n"
-    done = marline("acp", "--login", input=f"99\ncustom\n{model.url}\ngood\n1\n")
+    done = marline("acp", "--login", input=f"99\ncustom\n127.0.0.1:1\n{model.url}\ngood\n1\n")
     assert done.returncode == 0
     assert "tokens are estimated" in done.stdout
     text = (home / "config.toml").read_text()

@@ -93,13 +93,13 @@ def _connect(
         return find_endpoint(provider, structs.replace(settings, providers={provider: changed}))
 
     if provider == _CUSTOM:
-        entered["base_url"] = _ask("Base URL, such as http://127.0.0.1:8000/v1: ")
+        entered["base_url"] = _ask_address("Base URL, such as http://127.0.0.1:8000/v1: ")
         entered["api_key"] = _ask("API key, or nothing: ", secret=True) or None
         entered["api_key_env"] = None  # The last server's key must not go to this one.
     elif provider == "azure" and not (
         provider in settings.providers or os.environ.get(PRESETS[provider].url_variable or "")
     ):
-        entered["base_url"] = _ask("Endpoint, such as https://NAME.openai.azure.com: ")
+        entered["base_url"] = _ask_address("Endpoint, such as https://NAME.openai.azure.com: ")
     elif provider == CHATGPT and not (has_plan() or provider in settings.providers):
         log_in(CHATGPT)
     for _ in range(2):
@@ -141,6 +141,12 @@ def _fetch_ranks() -> None:
 
 def _pick(answer: str, names: list[str]) -> str:
     return {str(number): name for number, name in enumerate(names, 1)}.get(answer, answer)
+
+
+def _ask_address(prompt: str) -> str:
+    while not (address := _ask(prompt)).lower().startswith(("http://", "https://")):
+        write("Give the whole address, which starts with http:// or https://.\n")
+    return address
 
 
 def _ask(prompt: str, secret: bool = False) -> str:
