@@ -23,6 +23,10 @@ def one_line(text: str, width: int) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
 def quoted(name: str) -> str:
     """Return a name, as a JSON string if it is unusual, so that it cannot pose as prompt text."""
     if len(name) > _NAME_CHARS:

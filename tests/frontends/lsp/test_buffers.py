@@ -224,7 +224,7 @@ def test_diagnostics_are_not_offered_without_a_source_nor_waited_for_beyond_the_
     assert "diagnostics" not in model.last.tool_names
     model.replies(write("a", "new"))
     plugin(lsp=False, diagnostics=True).prompt()
-    assert model.last.results == ["Created a (1 lines)."]
+    assert model.last.results == ["Created a (1 line)."]
 
 
 def test_an_edit_that_is_reported_in_parts_is_made_once(editor, model):

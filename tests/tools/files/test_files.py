@@ -289,3 +289,19 @@ def test_a_read_is_not_advised_where_it_cannot_help(use, workspace, old):
     said = use("edit_file", path="unread.py", old_text=old, new_text="x")
     assert said.startswith("Nothing was changed. old_text ")
     assert "read_file" not in said
+
+
+def test_a_slip_in_a_path_is_named_and_makes_nothing(use, workspace):
+    assert use("write_file", path="own-folder/$id/a", content="a\n").endswith("(1 line).")
+    for path, told in (
+        ("/own-folder/b", "leave out the /"),
+        ("$HOME/b", "cannot use a variable"),
+        ("${PWD}/b", "cannot use a variable"),
+        (f"{workspace}/b"[1:], f"Did you mean: {workspace}/b"),
+    ):
+        assert told in use("write_file", path=path, content="b")
+        assert told in use("read_file", path=path)
+    assert [each.name for each in workspace.iterdir()] == ["own-folder"]
+    assert "no wildcards" in use("grep", pattern="a", path="own-folder/**/*")
+    assert use("grep", pattern="a", glob="py").startswith("No file matches the glob")
+    assert use("grep", pattern="b", glob="a").startswith("No matches.")

@@ -104,3 +104,9 @@ def test_with_a_bare_path_commands_find_what_the_login_shell_finds(spawn, env, m
     daemon.prompt()
     assert model.last.results == ["Found.\n[Exit code 0]"] * 2
     assert (tmp_path / "log").read_text() == "read \n"
+
+
+def test_a_command_that_ends_by_starting_something_is_told_that_it_ended(use):
+    for command in ("sleep 600 &", "nohup sleep 600 >/dev/null 2>&1 & echo $!"):
+        assert "Set background" in use("shell", command=command)
+    assert use("shell", command=r"true && echo \&") == "&\n[Exit code 0]"

@@ -16,7 +16,7 @@ from marline.domain.messages import FileChange, Headline
 from marline.domain.permissions import Need, Read, Write
 from marline.domain.profile import Profile
 from marline.domain.tools import Invocation, Subcall, ToolOutput, given_text
-from marline.formats.text import head_and_tail
+from marline.formats.text import counted, head_and_tail
 from marline.runtime.threads import run_abandonable
 from marline.tools.base import Arguments
 from marline.tools.workspace_access import PathTool
@@ -116,7 +116,7 @@ class WriteFile(EditingTool[WriteArguments]):
         before = await self.files.find(path)
         base, name = self.read_versions.base(path), self.roots.short(path)
         content = self.redactor.unmask(arguments.content, before.text if before else "")
-        size = f"({len(lines_of(content))} lines)"
+        size = f"({counted(len(lines_of(content)), 'line')})"
         if before is None:
             if base is not None:
                 self.read_versions.forget(path)

@@ -32,6 +32,7 @@ _NO_REGEX = (
     "[The pattern is no regular expression ({}), so it was searched as plain text. "
     "In a regular expression, put \\ before a literal ( [ or *.]"
 )
+_NO_FILE = "No file matches the glob, so nothing was searched."
 _ONLY_AS_TEXT = "[It matches only as plain text, and was searched as that.]"
 _BASIC_SYNTAX = r'[It matches only with \| as "or", and was searched so. Here "or" is a bare |.]'
 
@@ -152,6 +153,10 @@ class Grep(_Searching[GrepArguments]):
             if found.files:
                 lines = [*self._result_lines(found, query), *note, *self._notes(found)]
                 return ToolOutput("\n".join(lines))
+        if arguments.glob and not is_one_file:
+            candidates = iter(self.selection(start, split_list(arguments.glob), unsaved))
+            if await run_abandonable(next, candidates, None) is None:
+                return ToolOutput("\n".join([_NO_FILE, *self.skip_notes(selection)]))
         lines = ["No matches.", *_why_none(arguments), *self._notes(found)]
         return ToolOutput("\n".join([*lines, *self.skip_notes(selection)]))
 

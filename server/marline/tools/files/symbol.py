@@ -13,7 +13,7 @@ from marline.domain.errors import ToolError
 from marline.domain.messages import FileChange, Headline
 from marline.domain.permissions import Need, Read
 from marline.domain.tools import Invocation, Subcall, ToolOutput, given_text
-from marline.formats.text import one_line
+from marline.formats.text import counted, one_line
 from marline.tools.base import Arguments
 from marline.tools.workspace_access import PathTool, WorkspaceAccess
 from marline.workspace.edits.patch import PatchSection, UpdateSection
@@ -113,7 +113,7 @@ class Symbol(PathTool[SymbolArguments]):
         if isinstance(arguments, _Rename):
             output = await self._patcher.run(arguments.patch, invocation)
             # A patch reports only where each file's change starts.
-            count = f"{arguments.lines} line{'' if arguments.lines == 1 else 's'}"
+            count = counted(arguments.lines, "line")
             return structs.replace(output, text=f"The rename changed {count}.\n{output.text}")
         places = sorted({(span.path, span.start.line) for span in await self._spans(arguments)})
         rows = []

@@ -23,6 +23,8 @@ _NO_PATCH_COMMAND = (
     "[apply_patch is a tool, not a command, so the patch was not applied. Call the apply_patch "
     "tool with it, and run other commands in a call of their own.]"
 )
+_LEFT_RUNNING = re.compile(r"(?<![&\\])&\s*(disown|echo [^\n;&|]*)?\s*$")
+_ENDED_TOO = "[What & started has ended with the command. Set background to keep it running.]"
 
 
 def ending(status: int | str) -> str:
@@ -41,6 +43,10 @@ def is_failed_start(result: str) -> bool:
 
 def patch_hint(output: str) -> str:
     return _NO_PATCH_COMMAND if _PATCH_COMMAND.search(_ends(output)) else ""
+
+
+def background_hint(command: str) -> str:
+    return _ENDED_TOO if _LEFT_RUNNING.search(command[-200:]) else ""
 
 
 def _ends(output: str) -> str:

@@ -26,7 +26,14 @@ from marline.workspace.execution.processes import shell_argv, unattended_env
 from marline.workspace.execution.sandbox.sandbox import Sandbox
 from marline.workspace.execution.terminal import rendered
 
-from .exit_messages import SANDBOXED, ending, is_failed_start, patch_hint, sandbox_hint
+from .exit_messages import (
+    SANDBOXED,
+    background_hint,
+    ending,
+    is_failed_start,
+    patch_hint,
+    sandbox_hint,
+)
 from .jobs import report
 
 _NOT_FOUND = 127  # This is the status of a shell that finds no such program.
@@ -123,7 +130,8 @@ class Shell(PathTool[ShellArguments]):
                 argv = await anyio.to_thread.run_sync(mounting, command.argv)
                 command = structs.replace(command, argv=argv)
             if not (self._jobs and arguments.background):
-                return await self._in_foreground(command, invocation, supervisor)
+                hint = background_hint(arguments.command) if self._jobs else ""
+                return await self._in_foreground(command, invocation, supervisor, hint)
             job = self._jobs.start(
                 arguments.command,
                 command,
@@ -135,7 +143,11 @@ class Shell(PathTool[ShellArguments]):
         return await report(job)
 
     async def _in_foreground(
-        self, command: ShellCommand, invocation: Invocation, supervisor: Supervisor | None
+        self,
+        command: ShellCommand,
+        invocation: Invocation,
+        supervisor: Supervisor | None,
+        advice: str,
     ) -> ToolOutput:
         async with supervisor.supervising(None) if supervisor else contextlib.nullcontext():
             done = await self.access.workspace.run(command, invocation)
@@ -146,7 +158,7 @@ class Shell(PathTool[ShellArguments]):
         if may_be_blocked and not (notes or self._has_explained_sandbox):
             hint, self._has_explained_sandbox = SANDBOXED, True  # Some programs fail in silence.
         last = _TIMED_OUT.format(command.seconds) if done.status is None else ending(done.status)
-        lines = filter(None, [text.rstrip(), patch_hint(text), *notes, hint, f"[{last}]"])
+        lines = filter(None, [text.rstrip(), patch_hint(text), advice, *notes, hint, f"[{last}]"])
         return ToolOutput("\n".join(lines).lstrip("\n"), is_error=done.status != 0)
 
 

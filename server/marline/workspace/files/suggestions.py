@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import unicodedata
 from difflib import get_close_matches
 from pathlib import Path
@@ -11,6 +12,20 @@ from marline.workspace.roots import Roots
 
 _MAX_WALKED = 20_000
 _MAX_LISTED = 20
+_VARIABLE = re.compile(r"\$\{?[A-Z_]+\}?/")
+
+
+def refuse_slip(path: str, roots: Roots) -> None:
+    """Raise ToolError if a path's start is a slip, so that no stray folder or question results."""
+    first = path.lstrip("/").partition("/")[0]
+    is_here = os.path.lexists(roots.cwd / first)
+    if path.startswith("/") and is_here and not os.path.lexists(f"/{first}"):
+        raise ToolError(f"There is no /{first}. For the project's {first}, leave out the /.")
+    if not is_here and _VARIABLE.match(path):
+        raise ToolError(f"A path cannot use a variable such as {first}. Write its value.")
+    # In /app, the path app/main.py may well mean a new folder.
+    if not is_here and len(roots.cwd.parts) > 2 and f"/{path}".startswith(f"{roots.cwd}/"):
+        raise ToolError(f"The path lacks its first /. Did you mean: /{path}")
 
 
 def not_found(path: Path, roots: Roots) -> ToolError:
@@ -18,6 +33,8 @@ def not_found(path: Path, roots: Roots) -> ToolError:
     from marline.workspace.search.walk import walk_files
 
     message = f"{roots.short(path)} does not exist."
+    if "*" in roots.short(path):
+        return ToolError(f"{message} A path has no wildcards. Give them as a glob.")
     if not (root := roots.root_of(path)):
         return ToolError(message)
     files = list(itertools.islice(walk_files(root), _MAX_WALKED))
