@@ -81,6 +81,7 @@ def test_changes_of_every_kind_come_back_as_hunks_that_undo_covers(
     report = isolated(daemon, edit("a", "two", "2"), edit("crlf", "old", "new"), shell(work), look)
     now = files_of(workspace)
     assert unchanged == [True] and "`out.log` too, which merges leave out" in report
+    assert "Its commits are not" in report
     assert now["a"][0] == LINES.replace("two", "2").encode() and now["link"][0] == "a"
     assert now["crlf"][0] == "é\r\nnew\r\n".encode("utf-16") and now["bin"][0] == b"\0\1"
     assert now["run.sh"] == (b"true\nmore\n", 0o100755) and now["file/z"][0] == b"z\n"
@@ -334,3 +335,10 @@ def test_a_merge_after_an_undo_belongs_to_the_newest_turn_left(
     hold.released.set()
     assert ended(daemon) and (workspace / "c").exists()
     assert f"Undid “{turn}”" in daemon.say("/undo") and not (workspace / "c").exists()
+
+
+def test_a_cache_in_a_shared_folder_is_no_change(bubblewrap, daemon, isolated, workspace):
+    save(workspace, {"deps/library/main": "x\n"})
+    caching = "cd deps; mkdir .vite library/__pycache__; touch .vite/a library/__pycache__/b"
+    report = isolated(daemon, shell(f"{caching} && echo more >> ../b"))
+    assert "`b` are merged.\n</note>" in report

@@ -19,7 +19,7 @@ from marline.workspace.changes.revert import text_of
 from marline.workspace.copies.comparing import Difference, accept
 from marline.workspace.copies.copies import Copies
 from marline.workspace.copies.merging import Incoming, merge_file, preview, read_incoming
-from marline.workspace.copies.repository import branch_of, has_stash
+from marline.workspace.copies.repository import branch_of, has_commits, has_stash
 from marline.workspace.copies.worker import run_in_child
 from marline.workspace.roots import below
 from marline.workspace.text.change_preview import file_change
@@ -191,6 +191,8 @@ class Isolation:
         sentences = [] if incoming else ["It changed no file."]
         if merged:
             sentences.append(f"Its changes to {self._listed([m.path for m in merged])} are merged.")
+        if merged and has_commits(self._copies.layout(self._task.id)):
+            sentences.append("Its commits are not, so these changes are uncommitted.")
         if conflicts:
             names = self._listed([each.path for each, _ in conflicts])
             sentences.append(f"Its changes to {names} could not be merged. {conflicts[0][1]}")

@@ -4,6 +4,7 @@ import contextlib
 import os
 import stat
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from marline.config.paths import MCP_FILE, PROJECT_FOLDER
@@ -15,10 +16,12 @@ from marline.workspace.roots import is_behind_link
 from marline.workspace.search.walk import Folder
 
 from .layout import CopiedFile, Layout, Manifest, Stamp
-from .survey import Survey, survey
+from .survey import CACHES, Survey, survey
 
 # A sandboxed command that is killed leaves these behind.
 _PLACEHOLDERS = (f"{PROJECT_FOLDER}/.gitignore", f"{MCP_FILE}/.gitignore")
+# Merely running tests writes these into a folder of dependencies.
+_CACHES_OF_DEPENDENCIES = CACHES | {".cache", ".vite", ".vite-temp"}
 
 
 class Difference(NamedTuple):
@@ -45,7 +48,7 @@ def compare(layout: Layout) -> Differences:
                 differences.files.append(changed)
     differences.ignored.extend(found.ignored_folders)
     for number, name in enumerate(shared):
-        if any((layout.layers / str(number) / "upper").glob("*")):
+        if _has_more_than_caches(layout.layers / str(number) / "upper"):
             differences.ignored.append(name)
     return differences
 
@@ -89,6 +92,14 @@ def reset(layout: Layout) -> None:
             remove(layout.tree / name)
     remove(layout.layers)
     layout.save_manifest(Manifest(manifest.files, manifest.folders.intersection(found.folders)))
+
+
+def _has_more_than_caches(layer: Path) -> bool:
+    for _, folders, files in os.walk(layer):
+        if files:
+            return True
+        folders[:] = set(folders) - _CACHES_OF_DEPENDENCIES
+    return False
 
 
 def _survey(layout: Layout, manifest: Manifest, shared: Sequence[str]) -> Survey:

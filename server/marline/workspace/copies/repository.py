@@ -1,5 +1,6 @@
 """A copy's own git repository, so that nothing done there moves the user's branch or index."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -11,6 +12,7 @@ from marline.workspace.git.repository import Repository
 
 from .layout import Layout
 
+_REFLOG_BYTES = 100_000
 _OF_THE_CHECKOUT = ("HEAD", "index", "sharedindex.*", "info/sparse-checkout")
 _OF_THE_REPOSITORY = ("config", "packed-refs", "shallow", "refs", "reftable", "info/*")
 # The files have new inodes, and the tree is seen under two paths.
@@ -24,6 +26,16 @@ def branch_of(project: Path) -> str | None:
 def has_stash(layout: Layout) -> bool:
     """Return whether something was stashed in the copy, and not taken out again."""
     return (layout.tree / ".git/logs/refs/stash").exists()
+
+
+def has_commits(layout: Layout) -> bool:
+    """Return whether a commit was made in the copy, whose reflog starts empty."""
+    log = layout.tree / ".git/logs/HEAD"
+    with contextlib.suppress(OSError):
+        if log.is_file():
+            with log.open("rb") as file:
+                return b"\tcommit" in file.read(_REFLOG_BYTES)
+    return False
 
 
 def make_repository(layout: Layout, project: Path, shared_folders: Sequence[str]) -> None:

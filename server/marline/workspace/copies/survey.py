@@ -8,7 +8,7 @@ from typing import NamedTuple
 from marline.workspace.search.walk import Folder
 
 # These count as ignored even where no ignore file says so, unless git tracks them.
-_CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"})
+CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"})
 _DEPENDENCIES = {".venv": "pyvenv.cfg", "venv": "pyvenv.cfg", "node_modules": ""}
 
 
@@ -41,7 +41,7 @@ def survey(top: Folder, skipped: Container[str], entered: Container[str] = ()) -
 
 def _kind(found: Survey, folder: Folder, is_ignored: bool) -> list[str]:
     name = os.path.basename(folder.path[:-1])
-    if name in _CACHES and not folder.tracks(folder.path):
+    if name in CACHES and not folder.tracks(folder.path):
         return found.caches
     is_installed = name in _DEPENDENCIES and os.path.exists(folder.path + _DEPENDENCIES[name])
     is_installed = is_installed and not folder.tracks(folder.path)
