@@ -71,15 +71,17 @@ def test_messages_during_a_turn(nvim, model):
     assert "Right now" in model.requests[1].text and "Later on" not in model.requests[1].text
     assert [nvim.text("chat").count(text) for text in ("Right now", "Later on", "⋯")] == [1, 1, 0]
 
-    # Stop closes the question, and gives back what was queued, after the draft.
+    # Stop closes the question, and gives back what was queued, in the order of writing.
     model.replies(shell("touch x"))
     nvim.press("Again<C-s>")
     nvim.see("Allow once")
-    nvim.press("Not sent<C-q>Joined<C-s>Draft")
+    nvim.press("Not sent<C-q>Nor this<C-q>Joined<C-s>Draft")
     nvim.see("Joins this turn")
     nvim.press("<C-c>")
     nvim.see("Stopped.")
-    assert nvim.text("input") == "Draft\n\nNot sent" and "Allow once" not in nvim.text("chat")
+    nvim.press("Aed")
+    until(lambda: nvim.text("input") == "Not sent\n\nNor this\n\nDrafted")
+    assert "Allow once" not in nvim.text("chat")
     assert nvim.text("chat").count("Joined") == 1
 
     # So does a daemon that dies. What it had stored is in the conversation instead, even if all

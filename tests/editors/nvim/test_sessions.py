@@ -59,7 +59,7 @@ def test_a_restart_keeps_the_draft_the_queue_the_review_and_the_panel(start, mod
     assert second.get("vim.fn.expand('%:t')") == "b.txt"
     second.command("Marline continue")
     second.see("/ Change it", "Changed.", "Go on with this turn")
-    assert second.text("input") == "A draft\n\nQueued"
+    assert second.text("input") == "Queued\n\nA draft"
     second.command("bdelete")
     second.see_no("Changed.")
     second.quit()
@@ -72,7 +72,7 @@ def test_a_restart_keeps_the_draft_the_queue_the_review_and_the_panel(start, mod
     until(lambda: third.get("#vim.api.nvim_list_wins()") == 3)
     third.command("Marline close")
     third.command("Marline")
-    until(lambda: third.text("input") == "A draft\n\nQueued")
+    until(lambda: third.text("input") == "Queued\n\nA draft")
 
 
 def test_sessions_go_by_project(nvim, model, workspace, tmp_path):

@@ -105,3 +105,15 @@ def test_each_layout_fits_80_columns(start, model):
     nvim.command("Marline")
     nvim.press("<Esc>q")
     until(lambda: nvim.get("#vim.api.nvim_list_wins()") == 1)
+
+
+def test_the_panel_follows_the_screen_s_size(start):
+    nvim = start(size=(120, 50))
+    nvim.command("Marline")
+    nvim.see("Message…")
+    nvim.tmux("resize-window", "-x", "200", "-y", "50")
+    until(lambda: nvim.get(f"vim.fn.winwidth({nvim.window('chat')})") == 80)
+    nvim.command("Marline layout bottom")
+    nvim.tmux("resize-window", "-x", "80", "-y", "30")
+    until(lambda: nvim.get(f"vim.api.nvim_win_get_height({nvim.window('chat')})") == 11)
+    assert nvim.get(f"vim.api.nvim_win_get_height({nvim.window('input')})") == 3

@@ -118,7 +118,7 @@ def test_stop_ends_the_turn_and_loses_no_message(code, model):
     code.input.press("Escape")
     code.see("Stopped.")
     until(hold.hung_up.is_set)
-    until(lambda: code.input.inputValue() == "Half a th\n\nAfterwards.")
+    until(lambda: code.input.inputValue() == "Afterwards.\n\nHalf a th")
     assert (code.prompts(), len(model.requests)) == (["First.", "Meanwhile."], 1)
     model.replies(call("shell", command="touch never"))
     code.send("Again.")

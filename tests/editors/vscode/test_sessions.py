@@ -90,14 +90,14 @@ def test_a_second_window_and_a_reload_lose_nothing(code, model, server, tmp_path
     tab.click()
     code.see("Only the files were taken back")
     code.button("Remove Image").waitFor()
-    assert code.input.inputValue() == "Half a th\n\nQueued."
+    assert code.input.inputValue() == "Queued.\n\nHalf a th"
     code.transcript.getByRole("button", name=re.compile("Continue|Send again")).click()
     until(lambda: code.transcript.getByText("Done.").count() == 2)
     code.rest()
     code.panel.getByLabel("Close Write the file").click()
     code.dialog.getByText("This chat has a message that was not sent.").waitFor()
     code.dialog.getByRole("button", name="Cancel").click()
-    assert code.input.inputValue() == "Half a th\n\nQueued."
+    assert code.input.inputValue() == "Queued.\n\nHalf a th"
 
 
 def test_chats_run_side_by_side_and_give_notice(code, model):

@@ -91,7 +91,7 @@ export class Chat {
 
   /** All that the user has written or attached here, and that the daemon has not stored. */
   get unsent(): Draft[] {
-    return [this.input, ...this.drafts, ...this.turns.unstored]
+    return [...this.drafts, ...this.turns.unstored, this.input]
       .filter(({ text, attachments }) => text.trim() || attachments.length)
       .map(({ text, attachments }) => ({ text, attachments }));
   }

@@ -38,6 +38,8 @@ export class Composer {
     hidden: "",
   });
   private attachments: ContentBlock[] = [];
+  /** The drafts that were last put at the start of the input. */
+  private returned = "";
   /** The automatic attachments that the user has turned on or off, overriding the default. */
   private readonly overrides: Partial<Record<Extra, boolean>> = {};
   /** The attachments that the extension knows of. An image is too large to send with each key. */
@@ -75,13 +77,20 @@ export class Composer {
     this.draw();
   }
 
-  /** Append a draft to the input, keeping what the user has already typed. */
+  /** Put a draft into the input, after earlier drafts and before what the user has typed since. */
   add({ text, attachments }: Draft): void {
     if (!text && !attachments.length) return;
     const { input } = this;
     const { selectionStart, selectionEnd, value } = input;
-    input.value = [value, text].filter(Boolean).join("\n\n");
-    if (value) input.setSelectionRange(selectionStart, selectionEnd);
+    if (text) {
+      const isIntact = `${value}\n\n`.startsWith(`${this.returned}\n\n`);
+      const earlier = isIntact ? this.returned : "";
+      const typed = earlier ? value.slice(earlier.length + 2) : value;
+      this.returned = [earlier, text].filter(Boolean).join("\n\n");
+      input.value = [this.returned, typed].filter(Boolean).join("\n\n");
+      const added = input.value.length - value.length;
+      input.setSelectionRange(selectionStart + added, selectionEnd + added);
+    }
     const all = [...this.attachments, ...attachments];
     this.attachments = [...new Map(all.map((block) => [JSON.stringify(block), block])).values()];
     this.changed();

@@ -13,7 +13,7 @@ local due = {} ---@type table<marline.Session, true>
 ---@param owner integer? the process whose input has the text, so that no other Neovim takes it
 local function write(session, owner)
   due[session] = nil
-  local text = vim.trim(table.concat({ session.draft, unpack(session:unsent()) }, "\n\n"))
+  local text = vim.trim(table.concat(vim.list_extend(session:unsent(), { session.draft }), "\n\n"))
   local id = session.transcript:find_turn() and session.id or nil
   local record = text ~= "" and { cwd = session.cwd, sessionId = id, text = text, owner = owner }
     or nil

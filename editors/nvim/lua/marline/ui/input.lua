@@ -43,6 +43,27 @@ function M.append(buf, text, separator)
   show_hint(buf)
 end
 
+---Return a message to the input, after those returned earlier and before what was typed since.
+---@param buf integer
+---@param text string
+function M.put_back(buf, text)
+  local lines, earlier = vim.split(text, "\n"), vim.b[buf].marline_returned or {}
+  if not vim.deep_equal(earlier, api.nvim_buf_get_lines(buf, 0, #earlier, false)) then
+    earlier = {}
+  end
+  if M.text(buf) == "" then
+    earlier = {}
+    api.nvim_buf_set_lines(buf, 0, -1, true, lines)
+    show_hint(buf)
+  elseif #earlier == 0 then
+    api.nvim_buf_set_lines(buf, 0, 0, true, vim.split(text .. "\n", "\n"))
+  else
+    table.insert(lines, 1, "")
+    api.nvim_buf_set_lines(buf, #earlier, #earlier, true, lines)
+  end
+  vim.b[buf].marline_returned = vim.list_extend(earlier, lines)
+end
+
 ---@param session marline.Session
 ---@return integer
 function M.new(session)

@@ -10,11 +10,21 @@ local INPUT_HEIGHT, LOW_INPUT_HEIGHT, MIN_WIDTH, MIN_HEIGHT, MAX_FLOAT_WIDTH = 5
 ---@alias marline.Windows { transcript: integer, input: integer, position: string }
 
 ---@param option "width"|"height"
----@param whole integer
 ---@return integer
-local function size(option, whole)
-  local value = config.get(option)
-  return math.floor(value < 1 and value * whole or value)
+local function size(option)
+  local value, whole = config.get(option), option == "width" and vim.o.columns or vim.o.lines
+  local least = option == "width" and MIN_WIDTH or MIN_HEIGHT
+  return math.max(math.floor(value < 1 and value * whole or value), least)
+end
+
+---Move the panel's upper edge. Setting a height would only trade rows with the input.
+---@param windows marline.Windows
+local function fit_bottom(windows)
+  api.nvim_win_set_height(windows.input, LOW_INPUT_HEIGHT)
+  local rows = api.nvim_win_get_height(windows.transcript) + 1 + LOW_INPUT_HEIGHT
+  api.nvim_win_call(windows.transcript, function()
+    vim.fn.win_move_statusline(vim.fn.winnr("k"), rows - size("height"))
+  end)
 end
 
 ---@return vim.api.keyset.win_config transcript, vim.api.keyset.win_config input
@@ -52,12 +62,12 @@ function M.open(transcript_buf, input_buf)
     vim.cmd("tab split")
     transcript = api.nvim_get_current_win()
   elseif position == "bottom" then
-    local height = math.max(size("height", vim.o.lines), MIN_HEIGHT)
+    local height = size("height")
     transcript =
       api.nvim_open_win(transcript_buf, false, { split = "below", win = -1, height = height })
     vim.wo[transcript].winfixheight = true
   else
-    local width = math.max(size("width", vim.o.columns), MIN_WIDTH)
+    local width = size("width")
     transcript =
       api.nvim_open_win(transcript_buf, false, { split = position, win = -1, width = width })
   end
@@ -77,12 +87,17 @@ function M.covers(windows)
   return windows.position == "float" or windows.position == "tab"
 end
 
+---Give the panel its configured size, on a screen whose size has changed.
 ---@param windows marline.Windows
 function M.fit_screen(windows)
   if windows.position == "float" then
     local above, below = floats()
     pcall(api.nvim_win_set_config, windows.transcript, above)
     pcall(api.nvim_win_set_config, windows.input, below)
+  elseif windows.position == "bottom" then
+    pcall(fit_bottom, windows)
+  elseif windows.position ~= "tab" then
+    pcall(api.nvim_win_set_width, windows.transcript, size("width"))
   end
 end
 

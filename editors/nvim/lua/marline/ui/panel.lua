@@ -373,7 +373,7 @@ M.observer = {
     local has_input = not is_hidden and vim.list_contains(sessions.all, session)
     local buf = M.page(has_input and session or sessions.current()).input
     safe_state.run(buf, function()
-      input.append(buf, text, "\n\n")
+      input.put_back(buf, text)
     end)
   end,
   needs_attention = function(session, text, level)
