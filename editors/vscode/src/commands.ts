@@ -104,7 +104,7 @@ async function promptAboutCode(chats: Chats, panel: Panel, { prompt, uri, range 
   const document = await workspace.openTextDocument(Uri.parse(uri));
   const chat = chats.active.turns.isBusy || chats.active.isInline ? chats.showNew() : chats.active;
   const attachments = [selectionBlock(document, fromLsp(range))];
-  chat.turns.send({ text: prompt, attachments, about: { uri, range } });
+  chat.turns.send({ text: prompt, attachments, about: { uri, range, isCodeAction: true } });
   await panel.reveal();
 }
 

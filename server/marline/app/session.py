@@ -16,6 +16,7 @@ from marline.config.settings import McpServer, Settings
 from marline.context.conversation.history import History
 from marline.context.prefix import prompts
 from marline.domain.chat import EffortChoice
+from marline.domain.entries import Choice
 from marline.domain.errors import PromptError, StoreLocked
 from marline.domain.events import Notice, TextDelta, TitleChanged
 from marline.domain.messages import Image, Note, Resource, ToolResult, UserMessage, UserPart, new_id
@@ -90,7 +91,8 @@ class Session:
     ) -> Outcome:
         """Run a turn or a slash command, after any that came before it.
 
-        Memories come only from what `is_typed` by the user, not from a file or another agent.
+        Memories and mentions come only from what `is_typed` by the user, not from a file, a
+        diagnostic or another agent.
         """
         with self._activity.in_use(), self._queue.new_message(parts, message_id) as message:
             answer = partial(self._answer, message, is_typed, follow_up, waits_for_tasks)
@@ -139,6 +141,15 @@ class Session:
 
     def set_effort(self, name: str) -> None:
         self._config.set_effort(name)
+
+    async def keep_choice(self) -> bool:
+        """List a session that has a chosen mode or model but no prompt yet, if this is one."""
+        choices = (entry for _, entry in self._log.read() if isinstance(entry, Choice))
+        if self._log.title is not None or next(choices, None) is None:
+            return False
+        self._log.set_title("")  # The first prompt replaces this.
+        await self._log.committed()
+        return True
 
     async def model_choices(self) -> list[str]:
         return await self._config.model_choices()
@@ -324,7 +335,8 @@ class Session:
                     answer += "\n\nAnother program holds the store. This is stored once it is free."
                 await self._config.emit(TextDelta(new_id(), answer))
                 return Outcome("end_turn", answer)
-            message = await self._with_mentions(message)
+            if is_typed:
+                message = await self._with_mentions(message)
             if self._config.opening.is_inline and self._log.title is None:
                 message = structs.replace(message, parts=(*message.parts, Note(prompts.INLINE)))
             command = self.settings.check or ""
@@ -357,7 +369,7 @@ class Session:
         self._workspace.recorder.begin_turn(prompt.id)
         if is_typed and self.settings.memory:
             self._memory.consider(prompt, self._agent.parts.context.model.first_token)
-        if self._log.title is None:
+        if not self._log.title:
             title = one_line(prompt.typed_text.strip() or prompt.text, _TITLE_CHARS) or "An image"
             self._log.set_title(title)
             await self._config.emit(TitleChanged(title))

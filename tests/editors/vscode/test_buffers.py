@@ -262,3 +262,15 @@ def test_a_code_action_runs_in_the_chat(code, model):
     code.see("Done.")
     code.expect_buffer("[1, 2]\n")
     assert code.prompts() == ["Fix the cause of this problem. json reports: Expected comma"]
+
+
+def test_a_name_in_a_diagnostic_is_no_mention(code, model):
+    (code.project / "odd").write_text("a namesake")
+    code.open("action.css", "@odd {}\n")
+    code.button("Attach 1 problem").waitFor()
+    code.press("Home", "ArrowRight", "Control+.")
+    row = code.page.locator(".action-widget").getByText("marline: fix “Unknown at rule @odd”")
+    row.hover(force=True)
+    row.click()
+    code.see("Done.")
+    assert "a namesake" not in model.last.text

@@ -170,3 +170,16 @@ def test_a_choice_that_a_variable_will_override_says_so(marline, model, env):
     assert "MARLINE_MODE" not in marline("run", "--continue", "/mode plan").stdout
     env["MARLINE_MODE"] = "edit"
     assert "takes `edit` from `MARLINE_MODE`" in marline("run", "--continue", "/mode plan").stdout
+
+
+def test_a_command_can_be_a_session_s_only_input(marline, model, env):
+    del env["MARLINE_MODEL"]
+    marline("run", "--model", "openai/scripted", "Earlier.")
+    assert "Add --continue" in marline("run", "/undo").stderr
+    assert "--continue" not in marline("run", "--continue", "/diff").stderr
+    assert "--continue" not in marline("run", "/mode nonsense").stderr
+    assert "--continue goes on with it" in marline("run", "/model openai/x").stderr
+    marline("run", "--continue", "Later.")
+    assert model.last.body["model"] == "x" and "Earlier." not in model.last.text
+    titles = [line.split()[-1] for line in marline("sessions").stdout.splitlines()]
+    assert titles == ["Later.", "Earlier."]

@@ -23,7 +23,7 @@ interface QueueOwner {
 
 export interface Message extends Draft {
   /** The code that the message is about. The daemon merges its edits with later typing there. */
-  about?: { uri: string; range?: Range };
+  about?: { uri: string; range?: Range; isCodeAction?: boolean };
 }
 
 interface Pending extends Message {

@@ -14,6 +14,7 @@ from msgspec import UNSET
 
 from marline.agent.agent import Outcome
 from marline.app.application import Application, running_application
+from marline.app.commands.table import BuiltInCommand, split
 from marline.app.opening import Client
 from marline.app.session import Session
 from marline.domain.errors import ConfigError, MarlineError
@@ -29,6 +30,7 @@ from .prompt_input import read_prompt
 from .starting import given_path, open_session, run_with_model, session_and_folder
 
 _EXIT_STATUS = {"end_turn": 0, "max_turn_requests": 3, "max_tokens": 3, "cancelled": 130}
+_ABOUT_EARLIER_TURNS = ("undo", "redo", "diff", "compact", "usage", "tasks")
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +117,9 @@ class _SingleTurn:
             session = await self._open(app)
             try:
                 images = [await session.read_image(given_path(n)) for n in self._arguments.image]
-                return await self._answer(session, [*self._parts, *images])
+                outcome = await self._answer(session, [*self._parts, *images])
+                await self._follow_command(session)
+                return outcome
             finally:
                 await session.stop_background_work()
                 self._usage, self.refused = session.last_turn_usage(), session.last_turn_refusals()
@@ -150,6 +154,18 @@ class _SingleTurn:
             return Outcome("error", outcome.text, message=message, check=outcome.check)
         self._value = schema.value
         return outcome
+
+    async def _follow_command(self, session: Session) -> None:
+        """Deal with a slash command that is a new session's only input."""
+        name, _ = split(self._arguments.prompt or "")
+        is_new = not (self._arguments.resume or self._arguments.continue_last)
+        if not (is_new and isinstance(session.commands().get(name), BuiltInCommand)):
+            return
+        if name in ("mode", "model") and await session.keep_choice():
+            await self._emit(Notice("info", "That is a new session. --continue goes on with it."))
+        elif name in _ABOUT_EARLIER_TURNS:
+            advice = "That was a new session. Add --continue to mean the last one."
+            await self._emit(Notice("info", advice))
 
     async def _emit(self, event: Event) -> None:
         try:
