@@ -262,10 +262,11 @@ def test_move_and_delete(use, workspace):
     (workspace / "b").write_text("b")
     (workspace / "link").symlink_to("b")
     assert "exists" in use("move_file", source="deep/er/a", destination="b")
+    assert "such as folder/b." in use("move_file", source="b", destination="folder/")
     assert "into itself" in use("move_file", source="deep", destination="deep/x")
     assert "not empty" in use("delete_file", path="deep")
     assert "workspace folder" in use("delete_file", path=".")
-    use("move_file", source="deep/er", destination="new/place")
+    use("move_file", source="deep/er", destination="new/place/")
     use("delete_file", path="deep")
     use("delete_file", path="link")
     assert sorted(str(p.relative_to(workspace)) for p in workspace.rglob("*")) == [
@@ -288,3 +289,19 @@ def test_a_read_is_not_advised_where_it_cannot_help(use, workspace, old):
     said = use("edit_file", path="unread.py", old_text=old, new_text="x")
     assert said.startswith("Nothing was changed. old_text ")
     assert "read_file" not in said
+
+
+def test_a_slip_in_a_path_is_named_and_makes_nothing(use, workspace):
+    assert use("write_file", path="own-folder/$id/a", content="a\n").endswith("(1 line).")
+    for path, told in (
+        ("/own-folder/b", "leave out the /"),
+        ("$HOME/b", "cannot use a variable"),
+        ("${PWD}/b", "cannot use a variable"),
+        (f"{workspace}/b"[1:], f"Did you mean: {workspace}/b"),
+    ):
+        assert told in use("write_file", path=path, content="b")
+        assert told in use("read_file", path=path)
+    assert [each.name for each in workspace.iterdir()] == ["own-folder"]
+    assert "no wildcards" in use("grep", pattern="a", path="own-folder/**/*")
+    assert use("grep", pattern="a", glob="py").startswith("No file matches the glob")
+    assert use("grep", pattern="b", glob="a").startswith("No matches.")
