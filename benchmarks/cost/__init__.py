@@ -1,0 +1,1 @@
+"""What the same five jobs cost with marline, goose and opencode. See docs/benchmarks.md."""
