@@ -89,7 +89,7 @@ class NoisyTests:
     def script(self, model, agent):
         module, codes = "tests/test_responses.py", "httpx/_status_codes.py"
         yield from model.learn(agent.run("python -m pytest -v"), f"FAILED {module}")
-        if not model.sees("DID NOT RAISE", "response.raise_for_status()"):
+        if not model.sees("DID NOT RAISE", "pytest.raises(httpx.HTTPStatusError)"):
             yield from model.learn(agent.run(f"python -m pytest -q {module}"), "DID NOT RAISE")
         yield from model.learn(agent.search("def raise_for_status|is_success"), codes)
         before = self._project.text("httpx/_models.py").partition("def raise_for_status")[0]

@@ -2,6 +2,7 @@
 
 import ast
 import random
+import re
 from typing import NamedTuple
 
 from tests.support.model_server import say
@@ -11,7 +12,9 @@ from .jobs import ALL_PASSED, QUICK_TESTS
 _PROMPTS = 5
 _PER_PROMPT = 7
 _WHOLE_LINES = 600  # A longer file is read in part.
-_PART_LINES = 300
+_PART_LINES = 400
+_CALLERS = 3
+_CALLER_LINES = 150
 
 
 class Function(NamedTuple):
@@ -22,7 +25,7 @@ class Function(NamedTuple):
 
 
 class LongJob:
-    """Each function takes a search, a read, an edit and a test run.
+    """Each function takes a search, a read of it and its callers, an edit and a test run.
 
     Every second edit also returns to a random earlier function. If the agent has dropped that
     function from the context by then, the model pays a round to read it again.
@@ -48,9 +51,13 @@ class LongJob:
         for batch in self._batches:
             for function in batch:
                 search = agent.search(rf"\b{function.name}\(")
-                yield from model.learn(search, function.path)
+                callers = self._callers(function)
+                yield from model.learn(search, function.path, *callers)
+                reads = self._read(agent, function)
+                for path, line in callers.items():
+                    reads += agent.read(path, max(line - _CALLER_LINES // 2, 1), _CALLER_LINES)
+                yield from model.learn(reads, function.source)
                 targets = [function]
-                yield from model.learn(self._read(agent, function), function.source)
                 if len(reviewed) % 2:
                     targets.append(self._rng.choice(reviewed))
                     if not model.sees(targets[1].source):
@@ -66,6 +73,15 @@ class LongJob:
     def is_done(self):
         are_there = all(text in self._project.text(path) for path, text in self._comments)
         return are_there and self._project.passes(QUICK_TESTS)
+
+    def _callers(self, function):
+        """Return the line of the first call in each of the first few other files that have one."""
+        callers = {}
+        for path in self._project.sources():
+            text = self._project.text(path)
+            if path != function.path and (found := re.search(rf"\b{function.name}\(", text)):
+                callers[path] = text.count("\n", 0, found.start())
+        return dict(list(callers.items())[:_CALLERS])
 
     def _read(self, agent, function):
         text = self._project.text(function.path)
