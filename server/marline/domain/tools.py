@@ -36,6 +36,7 @@ class ToolOutput(Struct, frozen=True):
     is_error: bool = False
     changes: tuple[FileChange, ...] = ()
     images: tuple[Image, ...] = ()
+    is_log: bool = False  # The text is a command's log, whose routine lines may be folded.
 
 
 class Subcall(Struct, frozen=True):

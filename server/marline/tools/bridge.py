@@ -31,6 +31,7 @@ OnResult = Callable[[ToolResult], Awaitable[None]]
 
 _MAX_IMAGES = 8
 _QUICK_CHARS = 200_000
+_FOLDED_CHARS = 1000  # A shorter log is not worth folding.
 _GAP_CHARS = 100
 _FOOTER_CHARS = 200
 
@@ -139,7 +140,7 @@ class ToolBridge(Struct, kw_only=True):
             # The model is not shown the new arguments, since a hook may have added a secret.
             note = "\n[A hook changed the arguments of this call.]"
             result = structs.replace(result, text=result.text + note)
-        return result
+        return await _with_log_folded(result) if output.is_log else result
 
     async def _masked(self, result: ToolResult) -> ToolResult:
         """Mask a result and its changes, which the log keeps. Checkpoints have the real bytes."""
@@ -223,7 +224,7 @@ class ToolBridge(Struct, kw_only=True):
         )
 
     def _bound(self, result: ToolResult) -> ToolResult:
-        whole = well_formed(result.text).replace("\0", "\ufffd") or "(no output)"
+        whole = _storable(result.text) or "(no output)"
         if images := result.images:  # Images may take half as much room again.
             room = self.context.result_tokens()
             images = images[: min(_MAX_IMAGES, max(room // 2 // PER_IMAGE, int(room >= PER_IMAGE)))]
@@ -232,8 +233,26 @@ class ToolBridge(Struct, kw_only=True):
         cut = partial(head_and_tail, whole, hint=recall_hint(result.id))
         text = cut(self._fitting(len(whole), cut))
         most = self.limits.kept_result_bytes + 2 * _GAP_CHARS
-        kept = None if text is whole else head_and_tail(whole, most)
+        kept = result.full_text or (None if text is whole else whole)
+        kept = kept and head_and_tail(kept, most)
         return ToolResult(result.id, text, result.is_error, result.changes, kept, images)
+
+
+def _storable(text: str) -> str:
+    return well_formed(text).replace("\0", "\ufffd")
+
+
+async def _with_log_folded(result: ToolResult) -> ToolResult:
+    def fold() -> ToolResult:
+        from .shell.routine_lines import folded
+
+        if (text := folded(result.text, recall_hint(result.id))) == result.text:
+            return result
+        return structs.replace(result, text=text, full_text=_storable(result.text))
+
+    if len(result.text) < _FOLDED_CHARS:
+        return result
+    return fold() if len(result.text) < _QUICK_CHARS else await run_shielded(fold)
 
 
 def _explained(error: Exception, tool: str) -> str:

@@ -92,7 +92,8 @@ class Shell(PathTool[ShellArguments]):
             output = await self._start(arguments, command, sandbox, invocation)
             if sandbox and is_failed_start(output.text):
                 output = await self._start(arguments, command, sandbox, invocation)
-        return notes.added_to(output, self.roots)
+        # What a command such as cat or grep prints is what the model asked to see.
+        return notes.added_to(structs.replace(output, is_log=not is_harmless), self.roots)
 
     async def _start(
         self,
