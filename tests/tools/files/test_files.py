@@ -288,3 +288,16 @@ def test_a_read_is_not_advised_where_it_cannot_help(use, workspace, old):
     said = use("edit_file", path="unread.py", old_text=old, new_text="x")
     assert said.startswith("Nothing was changed. old_text ")
     assert "read_file" not in said
+
+
+def test_a_long_read_numbers_its_first_line_and_every_fifth(use, workspace):
+    (workspace / "a").write_text("".join(f"line {n}\n" for n in range(1, 101)))
+    rows = use("read_file", path="a", offset=3).splitlines()
+    assert rows[:4] == ["3\tline 3", "line 4", "5\tline 5", "line 6"]
+    assert len(rows) == 98 and rows[-1] == "100\tline 100"
+    assert use("read_file", path="a", limit=50).startswith("1\tline 1\n2\tline 2\n")
+
+
+def test_lines_that_start_like_a_line_number_are_all_numbered(use, workspace):
+    (workspace / "a.tsv").write_text("id\tname\n" + "7\tAnn\n" * 99)
+    assert use("read_file", path="a.tsv").startswith("1\tid\tname\n2\t7\tAnn\n3\t7\tAnn\n")

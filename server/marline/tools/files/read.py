@@ -1,5 +1,6 @@
 """`read_file`: which kind of file it is, and the lines of one that is text."""
 
+import re
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -28,6 +29,9 @@ _LINES = 2000
 _QUICK_CHARS = 2**18
 _LINE_CHARS = 2000
 _NEAR_LINES = 3
+_FULLY_NUMBERED_LINES = 50
+_NUMBER_STEP = 5
+_LOOKS_NUMBERED = re.compile(r"\d+\t")
 
 
 class ReadArguments(Arguments):
@@ -40,7 +44,8 @@ class ReadFile(PathTool[ReadArguments]):
     name = "read_file"
     description = (
         "Read a text file (unsaved editor changes included), image, PDF or notebook. Each line of "
-        "text comes after its number and a tab, which are not part of the file."
+        "text comes after its number and a tab, which are not part of the file. In a long read "
+        "only every fifth line has them."
     )
     brief = "Read a file."
     arguments = ReadArguments
@@ -119,7 +124,11 @@ class ReadFile(PathTool[ReadArguments]):
         # A line that is asked for alone may take all the room.
         width = invocation.room_for(wanted[0]) if len(wanted) == 1 else _LINE_CHARS
         row = partial(_row, is_numbered=not invocation.profile.needs_guidance)
-        rows = [row(number, line, width) for number, line in enumerate(wanted, first)]
+        step = _number_step(wanted)
+        rows = [
+            row(n, line, width) if n == first or n % step == 0 else _row(n, line, width, False)
+            for n, line in enumerate(wanted, first)
+        ]
         whole = "\n".join(rows)
         shown = rows[: (whole + "\n").count("\n", 0, invocation.room_for(whole) + 1)]
         if wanted and not shown:
@@ -150,6 +159,12 @@ def _encoding_note(document: Document, shown: str) -> str:
     if not document.encoding.is_unicode:
         return f"[Not Unicode, so it was read as {name}. {advice}]"
     return ""
+
+
+def _number_step(lines: list[str]) -> int:
+    """Return the distance between numbered lines. A number on each adds a sixth to the tokens."""
+    is_long = len(lines) > _FULLY_NUMBERED_LINES
+    return _NUMBER_STEP if is_long and not any(map(_LOOKS_NUMBERED.match, lines)) else 1
 
 
 def _row(number: int, line: str, width: int, is_numbered: bool) -> str:
