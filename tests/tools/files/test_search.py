@@ -123,7 +123,7 @@ def test_grep_is_bounded(engine, use, workspace):
     (workspace / "long").write_text("x" * 100_000 + "needle" + "y" * 100_000)
     assert use("grep", pattern="needle") == f"long:1:…{'x' * 80}needle{'y' * 154}…"
     (workspace / "many").write_text("hit\n" * 500)
-    assert use("grep", pattern="hit").count("many:") == 200
+    assert use("grep", pattern="hit").count(":hit") == 200
     assert "no regular expression" in use("grep", pattern="needle(")
 
 
@@ -194,7 +194,7 @@ def test_grep_reads_the_encoding_of_the_settings(engine, use, workspace, configu
 
 def test_long_matches_and_many_files_are_bounded(use, workspace):
     fill(workspace, {"long": "a\n" * 5000, **{f"f{n}": "hit" for n in range(501)}})
-    *lines, note = use("grep", pattern="a.*a", multiline=True).split("\n")
+    _, *lines, note = use("grep", pattern="a.*a", multiline=True).split("\n")
     assert len(lines) == 1000
     assert note.startswith("[Only the first 1000 lines.")
     assert "[Only the first 500 files." in use("grep", pattern="hit", output="count")
@@ -318,3 +318,17 @@ def test_alternatives_in_greps_basic_syntax_are_found(use, workspace, pattern):
 def test_an_escaped_bar_is_still_a_bar(use, workspace, pattern, found):
     fill(workspace, {"a": "a | b\na or b\n"})
     assert use("grep", pattern=pattern) == found
+
+
+def test_many_matches_stand_under_their_files_path(use, workspace):
+    (workspace / "a.py").write_text("needle\n" * 20 + "x\ny\nz\nneedle\n")
+    (workspace / "b.py").write_text("x\nneedle\n")
+    many = [f"{n}:needle" for n in range(1, 21)]
+    assert use("grep", pattern="needle").splitlines() == [
+        *("a.py", *many, "24:needle"),
+        *("", "b.py", "2:needle"),
+    ]
+    assert use("grep", pattern="needle", context=1).splitlines() == [
+        *("a.py", *many, "21-x", "--", "23-z", "24:needle"),
+        *("", "b.py", "1-x", "2:needle"),
+    ]

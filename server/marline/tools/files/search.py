@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _MAX_FILES = 500
 _MAX_CONTEXT = 100
+_UNGROUPED_LINES = 20
 _NAMED_FOLDERS = 5
 _DEPENDENCIES = re.compile(r"venv|^\.?env$|node_modules|vendor|site-packages")
 _LOOKS_LIKE_CODE = re.compile(r"[^\\]*\w(\(|\[)[^\\]*")  # This matches add(a, b) or items[0].
@@ -126,8 +127,8 @@ class GrepArguments(Arguments, kw_only=True):
 class Grep(_Searching[GrepArguments]):
     name = "grep"
     description = (
-        "Search file contents for a regular expression. Gives path:line:text. Skips ignored, "
-        "binary and secrets files."
+        "Search file contents for a regular expression. Gives path:line:text, or many matches "
+        "under their path. Skips ignored, binary and secrets files."
     )
     brief = "Search all files for a pattern."
     arguments = GrepArguments
@@ -177,17 +178,23 @@ class Grep(_Searching[GrepArguments]):
         )
 
     def _result_lines(self, found: "Findings", query: "GrepQuery") -> Iterator[str]:
-        """Yield the findings in grep's own output format."""
+        """Yield the findings in grep's format or, if they are many, under their files' paths."""
         previous: tuple[Path, int] | None = None
+        total = sum(len(lines) for _, _, lines in found.files)
+        is_grouped = total > max(_UNGROUPED_LINES, 2 * len(found.files))
         for path, matches, lines in found.files:
             name = self.roots.short(path)
             if query.output != "lines":
                 yield name if query.output == "files" else f"{name}:{matches}"
+            if is_grouped:
+                yield f"\n{name}" if previous else name
+                previous = None
             for number, text, is_match in lines:
                 if query.context and previous and previous != (path, number - 1):
                     yield "--"
                 previous = (path, number)
-                yield f"{name}:{number}:{text}" if is_match else f"{name}-{number}-{text}"
+                mark = ":" if is_match else "-"
+                yield f"{number}{mark}{text}" if is_grouped else f"{name}{mark}{number}{mark}{text}"
         if found.more:
             what = f"{found.matches} matches" if previous else f"{len(found.files)} files"
             if found.lines > found.matches:
