@@ -24,6 +24,7 @@ class Limits(Table, frozen=True, kw_only=True):
     context_warning: Share = 0.70
     context_danger: Share = 0.85
     context_ceiling: Share = 0.90
+    prune_tokens: Count = 32_000
     default_window: Count = 128_000
     small_window: Count = 16_000
     repeat_warning: Annotated[int, Meta(ge=2)] = 3

@@ -28,6 +28,7 @@ from marline.domain.profile import Profile
 from marline.providers.model import Model
 from marline.runtime.hook_chain import HookChain
 
+from .compaction.finished_work import prune_finished_work
 from .compaction.images import MAX_IMAGE_BYTES, UNLIMITED, ImageLoad, oldest_images
 from .compaction.selection import Budget
 from .compaction.strategy import CompactionStrategy
@@ -118,7 +119,9 @@ class Context:
         self._images = ImageLoad.in_messages(self.history.messages)
         if self._images.size > MAX_IMAGE_BYTES:
             await self._drop_images(ImageLoad(UNLIMITED, MAX_IMAGE_BYTES))
-        if self.estimate.tokens() < self.thresholds.trigger:
+        if (tokens := self.estimate.tokens()) < self.thresholds.trigger:
+            if tokens >= self._limits.prune_tokens:
+                await self._prune_early()
             return
         await self.model.settle_window()
         if (tokens := self.estimate.tokens()) >= self.thresholds.trigger:
@@ -200,6 +203,13 @@ class Context:
         percent = round(100 * tokens / self.window, 1)
         await self._emit(ContextLimitReached(tokens, self.window, percent, status))
 
+    async def _prune_early(self) -> None:
+        size = self.estimate.ours() - self.prefix.tokens
+        budget, recent = Budget(size, size, self.counter), self._limits.prune_tokens // 4
+        if proposal := await prune_finished_work(self.history, budget, recent):
+            await self._compact(proposal=proposal)
+            await self._update_environment()
+
     async def _shrink(self, below: int | None = None) -> None:
         window = None
         while window is None or self.window < window:  # A summary request may reveal less.
@@ -216,7 +226,11 @@ class Context:
             raise self.give_up()
 
     async def _compact(
-        self, below: int | None = None, manual: bool = False, focus: str = ""
+        self,
+        below: int | None = None,
+        manual: bool = False,
+        focus: str = "",
+        proposal: Compaction | None = None,
     ) -> Compaction | None:
         before = self.estimate.tokens()
         scale = max(self.estimate.scale, before / self.estimate.ours())
@@ -228,7 +242,7 @@ class Context:
         ended = CompactionFinished(new_id(), "failed")
         await self._emit(CompactionStarted(ended.id))
         try:
-            proposal = await self._strategy(self.history, budget, focus)
+            proposal = proposal or await self._strategy(self.history, budget, focus)
             after = self.counter.messages(self.history.preview(proposal))
             if after > budget.ceiling or after >= size + (self._slack(proposal) if manual else 0):
                 return None

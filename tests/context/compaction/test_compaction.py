@@ -439,3 +439,35 @@ async def test_over_random_histories_each_request_fits_and_holds_the_prompt(
     assert_each_retry_is_smaller(model)
     async with open_chat(workspace, chat.session.id) as reloaded:
         assert reloaded.agent.history.messages == messages
+
+
+async def test_a_new_turn_prunes_the_results_of_finished_ones_and_no_round_does(model, workspace):
+    model.replies(*reads(workspace, 20, 12_000))
+    async with open_chat(workspace, context_window=1_000_000) as chat:
+        await chat.prompt()
+        assert not compactions(chat) and model.last.tokens > 50_000
+        await chat.prompt("And now?")
+        results = model.last.results
+        model.replies(call("recall", query=re.search(r'recall "(#\w+)"', results[0])[1]))
+        await chat.prompt("Look again.")
+        (entry,) = compactions(chat)
+    assert entry.method == "prune" and entry.tokens_after < 12_000
+    assert "start of f19\n" in results[-1] and "start of f0\n" in model.last.results[-1]
+    assert model.last.prompts == ["Go.", "And now?", "Look again."]
+
+
+@pytest.mark.parametrize(
+    ("count", "talk", "settings"),
+    [(8, 0, ""), (8, 16_000, ""), (20, 0, "[limits]\nprune_tokens = 200_000")],
+    ids=["short", "mostly talk", "raised limit"],
+)
+async def test_a_new_turn_keeps_the_cache_if_pruning_would_not_pay(
+    model, workspace, configure, count, talk, settings
+):
+    configure(settings)
+    model.replies(*reads(workspace, count, 12_000, talk))
+    async with open_chat(workspace, context_window=1_000_000) as chat:
+        await chat.prompt()
+        await chat.prompt("And now?")
+        assert not chat.seen(events.CompactionStarted)
+    assert model.last.raw.startswith(model.requests[-2].raw[:-2])

@@ -59,10 +59,10 @@ class MessageSelection:
         crowded = self._pinned > 0.6 * budget.trigger
         self._free = max((budget.ceiling if crowded else budget.trigger) - self._pinned, 0) // 2
 
-    def prune(self) -> Compaction | None:
+    def prune(self, recent_tokens: int | None = None) -> Compaction | None:
         """Replace old tool results with references. Return None if that frees too little."""
         clips = dict(self._clips)
-        recent = self._tail(self._free // 2) or self._units[-1:]
+        recent = self._tail(recent_tokens or self._free // 2) or self._units[-1:]
         for unit in self._units[: len(self._units) - len(recent)]:
             clips |= {message.id: 0 for message in unit if isinstance(message, ToolResult)}
         pruned = self._compaction(tuple(self._history.live), self._quoted, clips, self._summary)
