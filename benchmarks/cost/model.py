@@ -85,8 +85,10 @@ class Model(ModelServer):
         return " ".join(["work"] * min(request.tokens // 20, _SUMMARY_TOKENS))
 
     def _parts(self, body):
-        """Return the tokens of the tools and of each message, in the order of a provider's cache."""
-        tools = [json.dumps(tool["function"], separators=(",", ":")) for tool in body.get("tools", [])]
+        """Return the tokens of the tools and then of each message, as a cache orders them."""
+        tools = [
+            json.dumps(tool["function"], separators=(",", ":")) for tool in body.get("tools", [])
+        ]
         messages = (f"<{m['role']}>\n{_text(m)}\n" for m in body["messages"])
         return [self._encoded(text) for text in ("\n".join(tools), *messages)]
 
