@@ -35,6 +35,7 @@ _UNATTENDED = {
     "GIT_TERMINAL_PROMPT": "0",
     "NO_COLOR": "1",
     "TERM": "dumb",
+    "AI_AGENT": "marline",  # Some test runners then print less.
 }
 
 
