@@ -48,7 +48,7 @@ def _fields_in(entry: str, file: Path) -> dict[str, Any]:
         if "*" in entry and any(isinstance(t, yaml.AliasToken) for t in yaml.scan(entry)):
             raise ValueError("it may not use aliases")
         fields = yaml.safe_load(entry) or {}
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except Exception as error:  # A value that does not fit its `!!` tag raises all kinds of error.
         if key in _PROSE_KEYS and not re.search(LIMITING_KEY, value):
             return {key: value.strip().removeprefix("|").removeprefix(">").strip()}
         if key in _GLOB_KEYS:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from marline.domain.errors import ConfigError
+from marline.domain.errors import ConfigError, ToolError
 
 from .denials import matches_denial
 
@@ -71,11 +71,17 @@ class Rule(Struct, frozen=True, dict=True):
 def parse_rule(text: str) -> Rule:
     found = re.fullmatch(r"(?s)(shell|read|edit|mcp|fetch)\(\s*(\S.*?)\s*\)", text.strip())
     try:
+        if found and found[1] in ("read", "edit") and "{" in found[2]:
+            from marline.workspace.search.globs import alternatives
+
+            alternatives(found[2])
         if found and (found[1] != "shell" or shlex.split(found[2])):
             if found[1] != "fetch":
                 return Rule(found[1], found[2])
             if re.fullmatch(r"[\w.*-]+|[0-9a-fA-F:.]+(/\d+)?", found[2]):  # This is a bare host.
                 return Rule(found[1], found[2].lower())
+    except ToolError as error:
+        raise ConfigError(f"The rule {text!r} is too large. {error}") from None
     except ValueError:
         pass
     raise ConfigError(

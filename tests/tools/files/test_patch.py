@@ -221,3 +221,8 @@ def test_a_malformed_patch_names_its_fault(text, told):
     with pytest.raises(ToolError) as raised:
         parse_patch(text)
     assert told in str(raised.value)
+
+
+def test_a_long_run_of_spaces_does_not_stall_the_reading():
+    with pytest.raises(ToolError, match="is outside"):
+        parse_patch("*** Begin Patch" + " " * 1_000_000 + "!")

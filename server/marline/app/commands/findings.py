@@ -10,8 +10,11 @@ from marline.formats.text import one_line
 from marline.workspace.roots import resolve
 
 # An item starts at a list marker, a heading or a paragraph that is not indented.
-_ITEM_START = re.compile(r"(?m)^(?= ?(?:[-*+]|\d+[.)]|#+) )|\n\n(?=\S)|^(?=[*`]*\S+:\d+)")
-_PLACE = re.compile(r"`([^`\n]+?):(\d{1,7})[\d:–-]*`|([^\s`*(\[]+?):(\d{1,7})(?:[:–-]\d+)?")
+_ITEM_START = re.compile(r"(?m)^(?= ?(?:[-*+]|\d+[.)]|#+) )|\n\n(?=\S)|^(?=\S+:\d)")
+# A bare path is tried only where a word starts, which keeps the search fast in a long word.
+_PLACE = re.compile(
+    r"`([^`\n]+?):(\d{1,7})[\d:–-]*+`|(?<![^\s`*(\[])([^\s`*(\[]+?):(\d{1,7})(?:[:–-]\d+)?"
+)
 _DECORATION = re.compile(r"^\s*([-*+]|\d+[.)]|#+)\s|\*\*|`")
 
 

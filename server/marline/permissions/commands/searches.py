@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from marline.domain.errors import ToolError
 from marline.workspace.execution.programs import find_program
 from marline.workspace.execution.sandbox.sandbox import Sandbox
 from marline.workspace.git.environment import repository_root
@@ -86,7 +87,10 @@ def files_searched(argv: list[str], folder: Path, ignoring: bool) -> Iterator[st
 
 def _any_of(globs: Iterable[str]) -> Callable[[str], bool]:
     """Return a test that matches a file's name against the last part of each glob."""
-    names = [one.rpartition("/")[2] or "*" for glob in globs for one in alternatives(glob)]
+    try:
+        names = [one.rpartition("/")[2] or "*" for glob in globs for one in alternatives(glob)]
+    except ToolError:
+        names = ["*"]  # Any file may be among so many. An exclusion never has braces here.
     return lambda name: any(fnmatchcase(name, pattern.replace("[^", "[!")) for pattern in names)
 
 

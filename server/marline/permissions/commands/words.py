@@ -1,5 +1,6 @@
 """One word of a command line: what bash would make of its variables, quotes and wildcards."""
 
+import contextlib
 import glob
 import itertools
 import os
@@ -10,6 +11,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
+from marline.domain.errors import ToolError
 from marline.workspace.search.globs import alternatives
 
 # These stand for `$(…)` and `<(…)`, whose commands are checked separately. `OUTPUT` stays in a
@@ -51,7 +53,8 @@ def expand(
             text, pattern, unknown = _unquote(piece)
             found = [text]
             if unknown:
-                found = alternatives(text)[::-1] or found
+                with contextlib.suppress(ToolError):
+                    found = alternatives(text)[::-1]
             elif pattern and folder and OUTPUT not in text:
                 matches = sorted(
                     itertools.islice(glob.iglob(pattern, root_dir=folder), _MAX_MATCHES)

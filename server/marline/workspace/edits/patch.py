@@ -31,7 +31,7 @@ HEADER = re.compile(
     r"(?im)^\*\*\* *(Add(?= File)|Update(?= File)|Delete(?= File)|Move(?= to)) \w+:(.*)"
 )
 _BEGIN, _END, _END_OF_FILE = (
-    re.compile(rf"(?i)\*\*\* *{words}[ *]*\s*")
+    re.compile(rf"(?i)\*\*\* *{words}[ *]*+\s*")
     for words in ("Begin Patch", "End Patch", "End of File")
 )
 # Models wrap a patch in a code fence or a here-document.

@@ -6,13 +6,15 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from marline.domain.errors import ToolError
+
 from .patterns import Patterns
 
 _MAX_ALTERNATIVES = 256
 _MAX_READINGS = 64
 _BRACKET = re.compile(r"(?<!\\)[\[\]]")
 # One glob of a list runs to the next comma that is outside braces and brackets.
-_LISTED = re.compile(r"(?:\\.|\{(?:[^{}]|\{[^{}]*\})*\}|\[[^\]/]*\]|[^,])+")
+_LISTED = re.compile(r"(?:\\.|\{(?:[^{}]|\{[^{}]*\})*\}|\[[^\]/]{0,255}\]|[^,])+")
 
 
 def glob_matcher(pattern: str, cover_folders: bool = False) -> Callable[[str], bool]:
@@ -126,10 +128,12 @@ def _readings(globs: list[str]) -> Iterator[tuple[str, list[str]]]:
 
 
 def alternatives(pattern: str) -> list[str]:
-    """Return the patterns that result from expanding each `{a,b}`."""
+    """Return the patterns that result from expanding each `{a,b}`, or raise ToolError."""
     done: list[str] = []
     pending = [pattern]
-    while pending and len(done) + len(pending) <= _MAX_ALTERNATIVES:
+    while pending:
+        if len(done) + len(pending) > _MAX_ALTERNATIVES:
+            raise ToolError(f"The glob's braces make more than {_MAX_ALTERNATIVES} patterns.")
         current = pending.pop()
         if choice := re.search(r"\{([^{}]*,[^{}]*)\}", current):
             before, after = current[: choice.start()], current[choice.end() :]

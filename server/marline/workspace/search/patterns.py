@@ -14,6 +14,9 @@ _POSIX_CLASSES = {
     "upper": "A-Z",
     "xdigit": "0-9a-fA-F",
 }
+# These match the parts of pathspec's expressions for `*`, for `/**`, and for one character.
+_STAR, _FOLDERS = re.escape("[^/]*"), re.escape("(?:/.+)?")
+_CHARACTER = r"(?:\\.|\[\^?+\]?+[^\]]*\](?!\*)|[^\\\[(/$])"
 
 
 class Patterns:
@@ -29,6 +32,7 @@ class Patterns:
             try:
                 regex, include = GitIgnoreSpecPattern.pattern_to_regex(line)
                 if regex is not None and include is not None:
+                    regex = _without_backtracking(regex)
                     if regex.endswith("/"):
                         regex += "."  # `a/**` is what is in `a`, not `a` itself
                     regex = re.sub(r"\(\?P<\w+>/\)", "/" if cover_folders else "/$", regex)
@@ -47,6 +51,15 @@ class Patterns:
         if not self._any.search(path):
             return None
         return next(include for rule, include in reversed(self._rules) if rule.search(path))
+
+
+def _without_backtracking(regex: str) -> str:
+    """Make what stands between two wildcards take its first match, which is as good as any.
+
+    Otherwise each further wildcard multiplies the time, and a search blocks every thread.
+    """
+    regex = re.sub(rf"{_FOLDERS}(/(?:\\.|[^\\(])*+)(?={_FOLDERS})", r"(?>(?:/.+?)??\1(?=/))", regex)
+    return re.sub(rf"{_STAR}({_CHARACTER}*+)(?={_STAR})", r"(?>[^/]*?\1)", regex)
 
 
 def as_git_reads(line: str) -> str:
