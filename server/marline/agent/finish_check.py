@@ -13,7 +13,7 @@ from marline.formats.text import one_line
 from marline.tools.shell.shell import Shell
 
 from .agent import AgentParts, Outcome
-from .own_round import add_own_reply, make_own_call
+from .own_round import own_reply, run_own_calls
 
 _MAX_REPAIRS = 3
 _RUNNING = "Files were changed, so marline now runs the project's check."
@@ -68,8 +68,8 @@ class FinishCheck:
             agent.bridge, tools=tools, approved=Run(self._command), on_failure=errors.append
         )
         agent.history.add(UserMessage((Note(_RUNNING),)))
-        result = await make_own_call(
-            structs.replace(agent, bridge=bridge), "shell", {"command": self._command}
+        [result] = await run_own_calls(
+            structs.replace(agent, bridge=bridge), ("shell", {"command": self._command})
         )
         if errors:
             self._result, self._obstacle = "not_run", one_line(result.text.split("\n")[0], 300)
@@ -78,7 +78,7 @@ class FinishCheck:
             self._failures += 1
         else:
             self._result = "passed"
-        add_own_reply(agent, self._sentence())
+        agent.history.add(own_reply(self._sentence()))
 
     def _sentence(self) -> str:
         check = f"The check {code_span(one_line(self._command, 200))}"

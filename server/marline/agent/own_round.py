@@ -1,26 +1,60 @@
-"""A round that marline takes in the model's place: one call, then a reply that ends it.
+"""Replies that marline writes in the model's place.
 
-Without that reply, some wires would take the next turn for the rest of this one, and would let
-the model do no thinking in it.
+A round of its own calls that ends a turn needs a last reply of text. Without that, some wires would
+take the next turn for the rest of this one, and would let the model do no thinking in it.
 """
 
-from marline.domain.messages import Reply, Text, ToolResult
-from marline.formats.json import Json
+from functools import partial
+
+from marline.domain.events import Emit, TextDelta, ToolCallInput, ToolCallStarted
+from marline.domain.messages import Reply, Text, ToolCall, ToolResult, new_id
+from marline.formats.json import Json, to_json
+from marline.formats.text import well_formed
 
 from .agent import AgentParts
-from .rounds import OWN_REPLY, end_open_calls, run_own_calls
+from .model_calls import Completion
+from .rounds import end_open_calls, log_result
+
+OwnCall = tuple[str, Json]  # A call is a tool's name and its arguments.
+
+_AUTHOR = "marline"  # This stands for the model's id.
 
 
-async def make_own_call(agent: AgentParts, name: str, arguments: Json) -> ToolResult:
-    """Call a tool in answer to the newest message. A cancel leaves the history valid."""
+def own_reply(*parts: str | OwnCall) -> Reply:
+    made = (
+        Text(well_formed(part))
+        if isinstance(part, str)
+        else ToolCall(new_id(), part[0], to_json(part[1]).decode())
+        for part in parts
+    )
+    return Reply(tuple(made), _AUTHOR)
+
+
+async def as_completion(agent: AgentParts, reply: Reply) -> Completion:
+    """Show a reply as if it had streamed, and return it for the loop to log and run."""
+    await _show(agent, reply, agent.hooks.watching(agent.emit, agent.history.agent))
+    return Completion(reply, "stop", None)
+
+
+async def run_own_calls(agent: AgentParts, *calls: OwnCall) -> list[ToolResult]:
+    """Make calls as if the model had: logged, shown and guarded. A cancel leaves a valid history.
+
+    The newest message in the history must be the user's or a result, as before any reply.
+    """
+    agent.history.add(reply := own_reply(*calls))
     try:
-        [result] = await run_own_calls(agent, (name, arguments))
+        await _show(agent, reply, agent.emit)
+        for call, (name, given) in zip(reply.calls, calls, strict=True):
+            headline = agent.bridge.headline(name, given)
+            await agent.emit(ToolCallInput(call.id, headline, given, complete=True))
+        return await agent.bridge.run(reply.calls, partial(log_result, agent))
     finally:
         await end_open_calls(agent)
-    return result
 
 
-def add_own_reply(agent: AgentParts, text: str) -> Reply:
-    reply = Reply((Text(text),), OWN_REPLY)
-    agent.history.add(reply)
-    return reply
+async def _show(agent: AgentParts, reply: Reply, emit: Emit) -> None:
+    if reply.text:
+        await emit(TextDelta(reply.id, reply.text))
+    for call in reply.calls:
+        headline = agent.bridge.headline(call.name, call.parsed_arguments())
+        await emit(ToolCallStarted(call.id, call.name, headline))

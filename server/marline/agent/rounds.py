@@ -1,14 +1,14 @@
 """The two halves of a round: getting the model's next reply, and running its calls."""
 
 import time
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 import anyio
 
 from marline.context.context import Context
 from marline.context.conversation.history import History
-from marline.domain.chat import ChatRequest, Piece
+from marline.domain.chat import ChatRequest
 from marline.domain.entries import Reminder, TurnEnd
 from marline.domain.errors import CompletionError, ContextExceeded, SuspectedOverflow
 from marline.domain.events import (
@@ -16,13 +16,11 @@ from marline.domain.events import (
     ResponseReceived,
     ToolCallFinished,
     ToolCallInput,
-    ToolCallStarted,
     UsageChanged,
     discard_event,
 )
-from marline.domain.messages import Reply, ToolCall, ToolResult, UserMessage, new_id, plain_text
+from marline.domain.messages import Reply, ToolCall, ToolResult, UserMessage, plain_text
 from marline.domain.usage import Usage
-from marline.formats.json import Json, to_json
 from marline.tools.repair.calls import repaired
 
 from .agent import AgentParts
@@ -30,8 +28,6 @@ from .breaker import RepeatBreaker
 from .leaked_calls import LeakedCalls
 from .model_calls import Completion
 from .reply import NewFilter, ReplyBuilder
-
-OWN_REPLY = "marline"  # This stands for the model's id in a reply that marline wrote.
 
 _MAX_HEALINGS = 8
 _EMPTY_TOKENS = 8  # An empty reply with more tokens spent them on hidden reasoning.
@@ -81,27 +77,26 @@ async def stream_reply(
     may_call = request.tools and request.tool_choice != "none" and not request.output_schema
     if may_call and not new_filter:
         new_filter = partial(LeakedCalls, [tool.name for tool in request.tools])
+    repair = partial(repaired, tools=agent.bridge.tools)
+
+    def new_builder() -> ReplyBuilder:
+        emit = agent.hooks.watching(agent.emit, agent.history.agent) if is_shown else discard_event
+        describe = agent.bridge.headline
+        return ReplyBuilder(model.id, emit, describe, new_filter=new_filter, repair=repair)
+
     return await agent.caller.call(
         model,
         request,
         "subagent" if agent.history.agent else "main",
-        partial(_builder, agent, model.id, new_filter, is_shown),
+        new_builder,
         keep_unfinished=agent.history.add if is_shown else lambda _: None,
         limits=agent.fallbacks.retry_limits(agent.limits),
     )
 
 
-async def own_reply(agent: AgentParts, pieces: Iterable[Piece]) -> Completion:
-    """Stream a reply that marline writes in the model's place."""
-    builder = _builder(agent, OWN_REPLY)
-    for piece in pieces:
-        await builder.receive(piece)
-    return Completion(builder.reply(cut_off=False), "stop", None)
-
-
 async def run_calls(agent: AgentParts, calls: list[ToolCall], breaker: RepeatBreaker) -> bool:
     """Run a reply's calls and log their results. False if the model keeps repeating itself."""
-    most, results = 0, await agent.bridge.run(calls, partial(_finish, agent))
+    most, results = 0, await agent.bridge.run(calls, partial(log_result, agent))
     for call, result in zip(calls, results, strict=True):
         most = max(most, count := breaker.repeats(call, result))
         if count >= agent.limits.repeat_warning:
@@ -112,20 +107,6 @@ async def run_calls(agent: AgentParts, calls: list[ToolCall], breaker: RepeatBre
             )
             agent.history.add(Reminder(result.id, warning))
     return most < agent.limits.repeat_stop
-
-
-async def run_own_calls(agent: AgentParts, *wanted: tuple[str, Json]) -> list[ToolResult]:
-    """Make calls, each a name and its arguments, as if the model had: logged, shown and guarded.
-
-    The newest message in the history must be the user's or a result, as before any reply.
-    """
-    calls = [ToolCall(new_id(), name, to_json(given).decode()) for name, given in wanted]
-    agent.history.add(Reply(tuple(calls), OWN_REPLY))
-    for call, (name, given) in zip(calls, wanted, strict=True):
-        headline = agent.bridge.headline(name, given)
-        await agent.emit(ToolCallStarted(call.id, name, headline))
-        await agent.emit(ToolCallInput(call.id, headline, given, True))
-    return await agent.bridge.run(calls, partial(_finish, agent))
 
 
 def close_open_calls(history: History) -> list[ToolResult]:
@@ -168,15 +149,7 @@ def is_empty(reply: Reply) -> bool:
     return not reply.calls and not reply.text.strip()
 
 
-def _builder(
-    agent: AgentParts, author: str, new_filter: NewFilter | None = None, is_shown: bool = True
-) -> ReplyBuilder:
-    emit = agent.hooks.watching(agent.emit, agent.history.agent) if is_shown else discard_event
-    repair = partial(repaired, tools=agent.bridge.tools)
-    return ReplyBuilder(author, emit, agent.bridge.headline, new_filter=new_filter, repair=repair)
-
-
-async def _finish(agent: AgentParts, result: ToolResult) -> None:
+async def log_result(agent: AgentParts, result: ToolResult) -> None:
     agent.history.add(result)
     try:
         await agent.history.log.committed()

@@ -2,8 +2,12 @@
 
 import json
 import re
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from marline_protocol.encoding import well_formed as well_formed
+
+T = TypeVar("T")
 
 _NAME_CHARS = 100
 
@@ -21,6 +25,12 @@ def one_line(text: str, width: int) -> str:
     """Return the text as one line of at most `width` characters."""
     line = " ".join(text[: 20 * width].split())
     return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def first_few(items: Sequence[T], most: int, shown: Callable[[T], str]) -> str:
+    """Return the first items with commas between them, and the number of the rest."""
+    names = ", ".join(map(shown, items[:most]))
+    return f"{names} and {len(items) - most:,} more" if len(items) > most else names
 
 
 def quoted(name: str) -> str:

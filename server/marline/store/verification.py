@@ -6,7 +6,7 @@ from contextlib import closing
 from marline.config import paths
 from marline.domain.errors import StoreDamaged, StoreError
 
-from .checkpoints import open_checkpoints, verify_checkpoints
+from .checkpoint_format import open_checkpoints, verify_checkpoints
 from .damage import DAMAGED
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from marline.domain.errors import ConfigError, ToolError
+from marline.formats.text import first_few
 
 TMP = Path("/tmp")
 
@@ -124,8 +125,7 @@ class Roots:
         self, paths: Sequence[Path], most: int = 8, shown: Callable[[str], str] = str
     ) -> str:
         """Return the first few paths for display, and the number of the rest."""
-        names = ", ".join(shown(self.short(path)) for path in paths[:most])
-        return f"{names} and {len(paths) - most:,} more" if len(paths) > most else names
+        return first_few(paths, most, lambda path: shown(self.short(path)))
 
     def for_client(self, resolved: Path) -> Path:
         """Return the path with its root spelled as the client gave it.

@@ -9,15 +9,15 @@ from functools import partial
 from msgspec import structs
 
 from marline.agent.model_calls import Completion
-from marline.domain.chat import ChatRequest, Piece, TextPiece, ToolPiece, ToolSpec, ToolStart
+from marline.domain.chat import ChatRequest, ToolSpec
 from marline.domain.messages import Reply, ToolCall, ToolResult
-from marline.formats.json import to_json
 from marline.formats.markdown import code_span
 from marline.formats.text import one_line
 from marline.retrieval.scoring import is_test_file
 
 from ..agent import AgentParts
-from ..rounds import own_reply, stream_reply
+from ..own_round import as_completion, own_reply
+from ..rounds import stream_reply
 from . import intent
 from .briefing import Briefing
 from .change import ChangeProgress
@@ -83,7 +83,7 @@ class ConstrainedTurn:
                 command = code_span(one_line(str(call.parsed_arguments().get("command")), 200))
                 status = output.rpartition("\n")[2]
                 lines.append(f"{command}: {one_line(status, 200)}")
-        return await own_reply(self._agent, [TextPiece("\n\n".join(lines))])
+        return await as_completion(self._agent, own_reply("\n\n".join(lines)))
 
     def _may_choose(self, tool: str) -> bool:
         """Whether a tool is on offer. Each is used once, as a small model would not stop."""
@@ -155,12 +155,9 @@ class ConstrainedTurn:
         return await stream_reply(self._agent, as_plain_chat(request, ""))
 
     async def _read(self, excerpts: list[Excerpt]) -> Completion:
-        pieces: list[Piece] = []
-        for number, excerpt in enumerate(excerpts):
-            self._shown[excerpt.label] = excerpt
-            arguments = to_json(excerpt.read_arguments).decode()
-            pieces += [ToolStart("read_file"), ToolPiece(number, arguments)]
-        return await own_reply(self._agent, pieces)
+        self._shown |= {excerpt.label: excerpt for excerpt in excerpts}
+        reads = (("read_file", excerpt.read_arguments) for excerpt in excerpts)
+        return await as_completion(self._agent, own_reply(*reads))
 
     async def _call(self, request: ChatRequest, tool: ToolSpec) -> Completion:
         self._used_tools.add(tool.name)
@@ -187,8 +184,7 @@ class ConstrainedTurn:
         )
         done = await stream_reply(self._agent, asking, new_filter)
         if not done.reply.calls and done.finish != "refusal":
-            call: list[Piece] = [ToolStart(tool), ToolPiece(0, to_json(given).decode())]
-            reply = (await own_reply(self._agent, call)).reply
+            await as_completion(self._agent, reply := own_reply((tool, given)))
             failed = structs.replace(reply.calls[0], fault=_NO_CODE)
             done = done._replace(reply=structs.replace(reply, parts=(failed,)))
         self._last_write = done.reply.id

@@ -5,14 +5,14 @@ from functools import partial
 from msgspec import structs
 
 from marline.agent.agent import AgentParts, Outcome
-from marline.agent.own_round import add_own_reply, make_own_call
+from marline.agent.own_round import own_reply, run_own_calls
 from marline.agent.rounds import report_usage
 from marline.agent.tasks.tools import TaskTool
 from marline.agent.user_turn import OwnRound
 from marline.domain.errors import CompletionError, ErrorKind
 from marline.domain.events import Notice, Reviewed, TextDelta
 from marline.domain.messages import Resource
-from marline.formats.text import quoted, well_formed
+from marline.formats.text import first_few, quoted, well_formed
 from marline.workspace.git.repository import GitError, Repository
 from marline.workspace.git.working_changes import WorkingChanges, changes_since, starting_point
 
@@ -62,8 +62,8 @@ async def _review(
     """The main history gets the call and the findings. Only the subagent gets the diff."""
     if changes.withheld:
         await agent.emit(Notice("warning", _withheld(changes)))
-    if names := changes.without_diff:
-        text = f"Too large or binary, so the reviewer gets only their names: {_listed(names)}."
+    if names := first_few(changes.without_diff, _LISTED_NAMES, quoted):
+        text = f"Too large or binary, so the reviewer gets only their names: {names}."
         await agent.emit(Notice("warning", text))
     bridge = structs.replace(agent.bridge, tools=agent.bridge.tools | {task.name: task})
     arguments = {
@@ -71,13 +71,14 @@ async def _review(
         "prompt": _TASK.format(subject=subject),
         "agent": "explore",
     }
-    result = await make_own_call(structs.replace(agent, bridge=bridge), task.name, arguments)
+    [result] = await run_own_calls(structs.replace(agent, bridge=bridge), (task.name, arguments))
     await report_usage(agent)
     if result.is_error:
         failure = "The review failed. " + result.text.partition("\n")[0]
-        add_own_reply(agent, failure)
+        agent.history.add(own_reply(failure))
         raise CompletionError(ErrorKind.SERVER, failure)
-    reply, findings = add_own_reply(agent, result.text), result.full_text or result.text
+    reply, findings = own_reply(result.text), result.full_text or result.text
+    agent.history.add(reply)
     await agent.emit(TextDelta(reply.id, findings))
     assert agent.bridge.access
     workspace = agent.bridge.access.workspace
@@ -92,11 +93,5 @@ def _attachment(changes: WorkingChanges) -> Resource:
 
 
 def _withheld(changes: WorkingChanges) -> str:
-    names = _listed(changes.withheld)
+    names = first_few(changes.withheld, _LISTED_NAMES, quoted)
     return f"Not reviewed, since they may hold secrets or a rule denies them: {names}."
-
-
-def _listed(names: list[str]) -> str:
-    listed = ", ".join(map(quoted, names[:_LISTED_NAMES]))
-    rest = len(names) - _LISTED_NAMES
-    return f"{listed} and {rest:,} more" if rest > 0 else listed

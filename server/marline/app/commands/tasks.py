@@ -5,7 +5,7 @@ from functools import partial
 from msgspec import structs
 
 from marline.agent.agent import AgentParts, Outcome
-from marline.agent.own_round import add_own_reply, make_own_call
+from marline.agent.own_round import own_reply, run_own_calls
 from marline.agent.tasks.tasks import Tasks
 from marline.agent.tasks.tools import ManageTask, TaskTool
 from marline.agent.user_turn import OwnRound
@@ -90,9 +90,10 @@ async def _call(
 ) -> Outcome:
     tools = agent.bridge.tools | {tool.name: tool}
     agent = structs.replace(agent, bridge=structs.replace(agent.bridge, tools=tools))
-    result = await make_own_call(agent, tool.name, given)
+    [result] = await run_own_calls(agent, (tool.name, given))
     text = result.text.partition("\n")[0]  # The other lines are for the model.
-    reply = add_own_reply(agent, text if result.is_error or not more else f"{text} {more}")
+    reply = own_reply(text if result.is_error or not more else f"{text} {more}")
+    agent.history.add(reply)
     await agent.emit(TextDelta(reply.id, reply.text))
     return Outcome("end_turn", reply.text)
 

@@ -159,9 +159,7 @@ class UserFiles(Struct):
         """Give one warning for all that was ignored, since many files may share a fault."""
         lines = []
         for what, files in self._unreported.items():
-            names = ", ".join(self.roots.short(file) for file in files[:_MAX_NAMED])
-            more = f" and {len(files) - _MAX_NAMED} more" if len(files) > _MAX_NAMED else ""
-            lines.append(f"{what} ({names}{more})")
+            lines.append(f"{what} ({self.roots.listed(files, _MAX_NAMED)})")
         if lines:
             self.warn(f"Some parts of your agent files have no effect: {'; '.join(lines)}.")
         self._unreported.clear()

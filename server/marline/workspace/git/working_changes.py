@@ -9,7 +9,7 @@ import anyio.to_thread
 from msgspec import Struct, field
 
 from marline.domain.errors import ToolError
-from marline.formats.text import quoted
+from marline.formats.text import first_few, quoted
 from marline.runtime.threads import run_abandonable
 from marline.workspace import disk
 from marline.workspace.text.encoding import decode
@@ -48,8 +48,7 @@ class WorkingChanges(Struct):
     def as_text(self) -> str:
         sections = [f"## {quoted(name)}\n{diff}" for name, diff in sorted(self.diffs.items())]
         if names := self.without_diff:
-            rest = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
-            listed = ", ".join(map(quoted, names[:_LISTED])) + rest
+            listed = first_few(names, _LISTED, quoted)
             sections.append(f"These changed too, but are too large or binary to attach: {listed}")
         return "\n\n".join(sections)
 

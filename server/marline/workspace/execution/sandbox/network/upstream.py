@@ -2,7 +2,6 @@
 
 import base64
 import contextlib
-import socket
 import ssl
 from typing import NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -11,6 +10,7 @@ import anyio
 import anyio.to_thread
 from anyio.abc import ByteStream
 
+from marline.runtime.addresses import addresses_of
 from marline.runtime.proxies import proxy_for
 
 _CONNECT_SECONDS = 30
@@ -36,10 +36,10 @@ class Route(NamedTuple):
 async def route_to(host: str, port: int, is_tunnel: bool) -> Route:
     bracketed = f"[{host}]" if ":" in host else host
     if not (address := proxy_for(f"{'https' if is_tunnel else 'http'}://{bracketed}:{port}")):
-        return Route(await _look_up(host))
+        return Route(await addresses_of(host))
     addresses, proxy = [], urlsplit(address)
     with anyio.move_on_after(_LOOKUP_SECONDS), contextlib.suppress(OSError):
-        addresses = await _look_up(host)
+        addresses = await addresses_of(host)
     return Route(addresses, proxy, not is_tunnel and proxy.scheme in _DEFAULT_PORTS)
 
 
@@ -72,8 +72,3 @@ async def _through(proxy: SplitResult, takes_requests: bool, host: str, port: in
         return (await client.connect(host, port, timeout=_CONNECT_SECONDS)).anyio_stream
     except ProxyError as error:
         raise OSError(f"your proxy answered: {error}") from None
-
-
-async def _look_up(host: str) -> list[str]:
-    found = await anyio.getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    return [str(address[0]) for *_, address in found]
