@@ -8,11 +8,12 @@ import pytest
 from tests.support.model_server import raw_call, say
 
 PROGRAMS = sorted(Path(__file__).with_name("programs").glob("*.py"))
+CALL = r"(?m)^call (\w+) (\{.*\})$"
 
 
 def obedient(request):
     last = request.messages[-1]
-    asked = last["role"] == "user" and re.search(r"(?m)^call (\w+) (\{.*\})$", last["content"])
+    asked = last["role"] == "user" and re.search(CALL, str(last["content"]))
     return raw_call(*asked.groups()) if asked else say("Done.")
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sqlite3
 import tomllib
@@ -11,6 +12,7 @@ import pytest
 from marline.config.settings import Settings
 from marline.domain.entries import Entry
 from marline.store.schema import MIGRATIONS
+from tests.support.authorization import AuthServer
 from tests.support.model_server import call, read, say
 from tests.support.programs import until
 
@@ -114,6 +116,34 @@ def test_its_compaction_mode_and_open_call_come_back(unpack, spawn, model):
     daemon.load(KILLED)
     daemon.prompt()
     assert "interrupted" in model.last.results[0].lower()
+
+
+def test_its_kept_copy_is_merged(unpack, spawn, home, workspace):
+    query = unpack("copies-and-tokens")
+    shutil.copytree(STORES / "copies-and-tokens/copies", home / "copies")
+    for path in (home / "copies").rglob("*"):
+        path.touch()  # Otherwise the copies of an old checkout would be pruned.
+    [(session,)] = query("SELECT id FROM sessions WHERE title = 'Have add() renamed.'")
+    (daemon := spawn(opening=False)).load(session)
+    (file := workspace / "calc.py").write_text(file.read_text() + "\n\nx = 1\n")
+    daemon.prompt("/tasks merge 1")
+    assert file.read_text() == "def plus(a, b):\n    return a + b\n\n\nx = 1\n"
+
+
+def test_its_sign_ins_hold(env, internet, configure, home, model, spawn, marline):
+    env |= {"MARLINE_MODEL": "openai/scripted", "OPENAI_BASE_URL": model.url}
+    with closing(AuthServer("https://mcp.example.com")) as auth:
+        internet.hosts |= dict.fromkeys(("mcp.example.com", "auth.openai.com"), auth)
+        kept = (STORES / "copies-and-tokens/tokens.json").read_text()
+        (home / "tokens.json").write_text(kept)
+        auth.valid.update(re.findall(r"access-\w+", kept))
+        configure(f'[mcp_servers.tracker]\nurl = "{auth.root}/mcp"')
+        model.replies(call("tracker__whoami"))
+        spawn().prompt()
+        assert model.last.results == ["You are known."]
+        marline("logout", "chatgpt")
+        [revoked] = auth.revoked
+        assert revoked.startswith("refresh-") and revoked in kept
 
 
 def tables_in(kind):

@@ -5,13 +5,16 @@ The name is the first argument, or else the version.
 
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
 from marline import __version__
+from tests.support.authorization import AuthServer
 from tests.support.daemon import Daemon
+from tests.support.internet import Internet
 from tests.support.model_server import (
     Finish,
     Hold,
@@ -25,7 +28,7 @@ from tests.support.model_server import (
     think,
     write,
 )
-from tests.support.programs import PATIENCE, until
+from tests.support.programs import MARLINE, PATIENCE, until
 
 from .dumps import dump
 
@@ -84,6 +87,31 @@ def talk(daemon, model):
     daemon.prompt("After the summary.")
 
 
+def keep_a_copy(daemon, model):
+    """The task fails after its edit, so its copy is kept."""
+    daemon.new_session()
+    model.replies(call("task", description="Rename", prompt="Rename add().", isolated=True))
+    model.replies(read("calc.py"), edit("calc.py", "add", "plus"), refuse(400, "Not today."))
+    daemon.prompt("Have add() renamed.")
+
+
+def sign_in(folder):
+    """Return the token file after a sign-in to an MCP server and one to ChatGPT."""
+    with closing(AuthServer("https://mcp.example.com")) as auth, Internet(folder) as internet:
+        auth.expires_in = 100 * 365 * 86_400
+        internet.hosts |= dict.fromkeys(("mcp.example.com", "auth.openai.com"), auth)
+        (folder / "config.toml").write_text(f'[mcp_servers.tracker]\nurl = "{auth.root}/mcp"')
+        env = {"PATH": os.defpath, "HOME": folder, "MARLINE_HOME": folder, "BROWSER": "true"}
+        env |= {"https_proxy": f"http://{internet.address}", "SSL_CERT_FILE": internet.certificate}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        for name in ("tracker", "chatgpt"):
+            with subprocess.Popen([MARLINE, "login", name], cwd=folder, env=env, **pipes) as login:
+                address = next(line for line in login.stdout if line.startswith("http"))
+                login.communicate(auth.approve(address.strip()) + "\n")
+            assert login.returncode == 0
+        return (folder / "tokens.json").read_text()
+
+
 def get_killed(daemon, model):
     """It leaves a call without a result, and a directive that is not yet a memory."""
     daemon.new_session(_meta={"marline": {"inline": True}})
@@ -107,12 +135,16 @@ def main():
         (home / "config.toml").write_text(settings)
         daemon = Daemon({"PATH": os.defpath, "HOME": folder, "MARLINE_HOME": str(home)}, project)
         daemon.initialize(_meta={"marline": {"review": True}})
-        for write_session in (change_files, talk, get_killed):
+        for write_session in (change_files, talk, keep_a_copy, get_killed):
             write_session(daemon, model)
         for file in [home / "marline.db", *home.glob("checkpoints/*.db")]:
             (target := KEPT / file.relative_to(home)).parent.mkdir(exist_ok=True)
-            target.with_suffix(".sql").write_text(dump(file, project))
+            target.with_suffix(".sql").write_text(
+                dump(file, project).replace(str(home), "/marline")
+            )
         shutil.copytree(project, KEPT / "project")
+        shutil.copytree(home / "copies", KEPT / "copies", ignore=shutil.ignore_patterns("spare*"))
+        (KEPT / "tokens.json").write_text(sign_in(Path(folder)))
 
 
 if __name__ == "__main__":

@@ -21,9 +21,10 @@ _KEY = rsa.generate_private_key(65537, 2048)
 class AuthServer(ModelServer):
     """A refresh token that is used twice ends the sign-in, as real servers have it."""
 
-    def __init__(self):
+    def __init__(self, root=None):
+        """`root` is the address by which a proxy leads to this server, if one does."""
         super().__init__(_AuthHandler)
-        self.root = self.url.removesuffix("/v1")
+        self.root = root or self.url.removesuffix("/v1")
         self.valid, self.refresh_token, self.refreshes = set(), None, 0
         self.asked, self.revoked = [], []
         self.expires_in, self.claims, self.granted, self.failure = 3600, {}, None, None
