@@ -15,16 +15,21 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+
+import PIL.Image
 
 from marline.config.settings import Limits
 from tests.support.daemon import Daemon
+from tests.support.git import commit, save
 from tests.support.model_server import (
     Handler,
     Hold,
     ModelServer,
     call,
     edit,
+    raw_call,
     read,
     refuse,
     say,
@@ -33,6 +38,8 @@ from tests.support.model_server import (
 )
 from tests.support.programs import until
 from tests.support.rpc import Refused
+from tests.support.tasks import Cast, task
+from tests.tools.files.test_media import DRAWING, pdf, words
 
 MIB = 2**20
 CAP_MIB, CAP_SECONDS = 1024, 170
@@ -343,10 +350,189 @@ def command_seconds(trial):
 
 @probe
 def silence_seconds(trial):
-    daemon = trial.start()
+    """With 120 s, since the default is longer than a probe may take."""
+    daemon = trial.start("[limits]\nsilence_seconds = 120")
     trial.model.replies([Hold()])
     lasts(120, 130, lambda: daemon.begin().result(CAP_SECONDS))
     has(daemon.text(), "(?s)silent for 120 s.*Done")
+
+
+@probe
+def search_results(trial):
+    trial.start()
+    save(trial.workspace, {f"many/{number}": "hit" for number in range(500)})
+    for is_past in (False, True):
+        for reply in (call("glob", pattern="many/*"), call("grep", pattern="hit", output="files")):
+            lines = trial.use(reply).split("\n")
+            assert (len(lines), lines[-1].startswith("[")) == (500 + is_past, is_past), lines[-1]
+        save(trial.workspace, {"many/more": "hit"})
+    save(trial.workspace, {"long": ("a\n" * 300 + "found\n" + "a\n" * 300) * 5000})
+    for context in (100, 101, 2**63):
+        lines = trial.use(call("grep", pattern="found", context=context)).split("\n")
+        assert lines[0] == "long-201-a" and len(lines) <= 1010, (lines[0], len(lines))
+        has(lines[-1], r"^\[")
+
+
+@probe
+def wildcards(trial):
+    save(trial.workspace, {"a" * 200: "", ".gitignore": "*a" * 60 + "b\n"})
+    trial.start()
+    has(trial.use(call("glob", pattern="{a,b}" * 8 + "*")), "^a{200}")
+    for count in (9, 1000):
+        has(trial.use(call("glob", pattern="{a,b}" * count + "*")), "more than 256")
+    for pattern in ("*a" * 60 + "c", "[a]/" * 1000, "a" * 100_000):
+        has(lasts(0, 5, partial(trial.use, call("glob", pattern=pattern))), "No file matches")
+
+
+@probe
+def loose_edits(trial):
+    trial.start()
+    for size, outcome in ((4_000_000, "Edited"), (4_000_001, "not in the file")):
+        save(trial.workspace, {str(size): ("one  two\n" + "some words\n" * 400_000)[:size]})
+        trial.use(read(str(size)))
+        has(trial.use(edit(str(size), "one two\nsome words", "one\nsome words")), outcome)
+
+
+@probe
+def syntax_checks(trial):
+    trial.start("context_window = 10_000_000")
+    for suffix, size in (("py", 400_000), ("js", 1_000_000), ("json", 1_000_000)):
+        for more in (0, 1):
+            result = trial.use(write(f"{more}.{suffix}", "[1,\n".ljust(size + more - 1) + "\n"))
+            assert ("syntax" in result.lower()) == (not more), result
+    for suffix in ("py", "js", "json", "toml", "yaml", "sh"):
+        deep = write(f"deep.{suffix}", "a = " * (suffix == "toml") + "[" * 390_000)
+        has(lasts(0, 10, partial(trial.use, deep)), "Created")
+
+
+@probe
+def large_patch(trial):
+    daemon = trial.start('[models."openai/scripted"]\nedit_format = "patch"')
+    save(trial.workspace, {"a": (old := "".join(f"line {n}\n" for n in range(50_000)))})
+    hunks = "".join(f"@@\n-line {n}\n+new {n}\n" for n in range(0, 50_000, 50))
+    added = "".join(f"*** Add File: new/{n}\n+text\n" for n in range(500))
+    trial.use(read("a"))
+    trial.use(say(f"*** Begin Patch\n*** Update File: a\n{hunks}{added}*** End Patch"))
+    assert (trial.workspace / "a").read_text().count("new") == 1000
+    assert len(list(trial.workspace.glob("new/*"))) == 500
+    daemon.prompt("/undo")
+    assert (trial.workspace / "a").read_text() == old and not list(trial.workspace.glob("new/*"))
+
+
+@probe
+def repaired_calls(trial):
+    trial.start()
+    for size, outcome in ((100_000, "Created"), (100_001, "not valid JSON")):
+        literal = "{'path': 'a', 'content': '".ljust(size - 2, "a") + "'}"
+        has(trial.use(raw_call("write_file", literal)), outcome)
+    for deep in ("{'a': " + "[" * 90_000, "[" * 100_000 + "]" * 100_000):
+        has(trial.use(raw_call("write_file", deep)), "not valid JSON")
+        has(trial.use(say(f"<tool_call>{deep}")), "not valid JSON|no tool")
+
+
+@probe
+def question_options(trial):
+    daemon = trial.start("context_window = 10_000_000", elicitation={"form": {}})
+    daemon.serves["elicitation/create"] = lambda _: {"action": "decline"}
+    for count, outcome in ((20, "chose not to"), (21, "at most 20"), (100_000, "at most 20")):
+        options = list(map(str, range(count)))
+        has(trial.use(call("ask_user", question="Which?", options=options)), outcome)
+
+
+@probe
+def check_repairs(trial):
+    daemon = trial.start('check = "false"')
+    trial.model.queue[:] = [r for n in range(9) for r in (write(str(n), "new"), say("Fixed."))]
+    has(daemon.say("Go."), "still fails, after 4 runs")
+    assert len(trial.model.queue) == 10
+
+
+@probe
+def image_pixels(trial):
+    trial.start()
+    for width, outcome in ((10_000, "shown at"), (10_001, "over the limit of 80,000,000")):
+        PIL.Image.new("RGB", (width, 8000)).save(trial.workspace / "a.png", compress_level=1)
+        has(trial.use(read("a.png")), outcome)
+
+
+@probe
+def image_bytes(trial):
+    """Thirty images of noise are more than the 20 MB that one request may have."""
+    trial.start()
+    trial.model.count = lambda _: 1000
+    for number in range(30):
+        noise = PIL.Image.frombytes("RGB", (500, 500), os.urandom(750_000))
+        noise.save(trial.workspace / f"{number}.png", compress_level=0)
+        trial.use(read(f"{number}.png"))
+        del trial.model.requests[:-2]
+        assert len(trial.model.last.raw) < 20_100_000
+    assert 1 <= trial.model.last.raw.count("data:image") < 20
+
+
+@probe
+def pdf_pages(trial):
+    trial.start()
+    for pages in (20, 21, 5000):
+        (trial.workspace / "a.pdf").write_bytes(pdf(*[words("Text")] * pages))
+        result = trial.use(read("a.pdf"))
+        assert (result.count("Text"), "offset=21" in result) == (20, pages > 20), result[-200:]
+    for pages in (4, 5):
+        (trial.workspace / "a.pdf").write_bytes(pdf(*[DRAWING] * pages))
+        result = trial.use(read("a.pdf"))
+        assert (result.count("as image"), "offset=5" in result) == (4, pages > 4), result[-200:]
+
+
+@probe
+def cursor_moves(trial):
+    trial.start()
+    for rows, is_reached in ((199, True), (200, False)):
+        result = trial.use(shell(rf"echo old; seq {rows - 1}; printf '\033[{rows}Anew'"))
+        assert result.startswith("new") == is_reached, result[:50]
+    for move in (r"\033[999999999Cx", r"\033[999;999Hx\033[2J"):
+        has(trial.use(shell(f"yes \"$(printf '{move}')\" | head -n 200000; echo END")), "END")
+
+
+@probe
+def imports(trial):
+    save(trial.workspace, {f"{n}.md": f"Rule {n}. @{n + 1}.md" for n in range(1, 1000)})
+    save(trial.workspace, {"AGENTS.md": "@1.md"})
+    has(trial.start().say("Go."), "more than 5 imports deep")
+    assert "Rule 5." in trial.model.last.text and "Rule 6." not in trial.model.last.text
+
+
+@probe
+def review_size(trial):
+    commit(trial.workspace, dict.fromkeys(names := [f"{n:03}" for n in range(201)], "old\n"))
+    daemon = trial.start()
+    for count in (200, 201):
+        save(trial.workspace, dict.fromkeys(names[:count], "new\n"))
+        assert ("only their names" in daemon.say("/review")) == (count > 200)
+    save(trial.workspace, dict.fromkeys(names, "some more words\n" * 5000))
+    has(daemon.say("/review"), "only their names")
+    assert len(trial.model.last.text) < 130_000
+
+
+@probe
+def merged_files(trial):
+    daemon, cast = trial.start(), Cast(trial.model)
+    for count in (5001, 5000):
+        cast.parent = [task(isolated=True)]
+        cast.child = [shell(f"mkdir {count} && cd {count} && seq {count} | xargs touch")]
+        daemon.begin().result(CAP_SECONDS)
+        assert len(list(trial.workspace.glob(f"{count}/*"))) == (count if count == 5000 else 0)
+    has(cast.last().text, "a merge takes 5,000")
+
+
+@probe
+def shared_folders(trial):
+    commit(trial.workspace, {".gitignore": "built*/\n"})
+    daemon, cast = trial.start(), Cast(trial.model)
+    for count in (64, 65):
+        save(trial.workspace, {f"built{n:02}/a": "" for n in range(count)})
+        cast.parent, cast.child = [task(isolated=True)], [shell("ls built*/a | wc -l")]
+        daemon.prompt()
+        has(cast.last(of_child=True).results[-1], "^64")
+        assert ("built64" in cast.last(of_child=True).text) == (count > 64)
 
 
 @probe
