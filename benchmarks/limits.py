@@ -294,7 +294,7 @@ def snapshot_bytes(trial):
     make("at", 10 * MIB)
     make("past", 10 * MIB + 1)
     trial.use(shell("rm at past"))
-    has(daemon.say("/undo"), "(?s)Restored: at.*Not covered.*past")
+    has(daemon.say("/undo"), "(?s)Not covered.*past.*Restored: at")
     for number in range(103):
         make(str(number), 10 * MIB)
     lasts(0, 10, lambda: trial.use(shell("touch made")))
@@ -350,11 +350,11 @@ def command_seconds(trial):
 
 @probe
 def silence_seconds(trial):
-    """With 120 s, since the default is longer than a probe may take."""
-    daemon = trial.start("[limits]\nsilence_seconds = 120")
+    """With 40 s, since the default is longer than a probe may take."""
+    daemon = trial.start("[limits]\nsilence_seconds = 40")
     trial.model.replies([Hold()])
-    lasts(120, 130, lambda: daemon.begin().result(CAP_SECONDS))
-    has(daemon.text(), "(?s)silent for 120 s.*Done")
+    has(lasts(40, 50, trial.refusal), "silent for 40 s")
+    has(daemon.text(), "Still waiting")
 
 
 @probe
