@@ -2,8 +2,12 @@
 
 import json
 import re
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from marline_protocol.encoding import well_formed as well_formed
+
+T = TypeVar("T")
 
 _NAME_CHARS = 100
 
@@ -25,6 +29,12 @@ def one_line(text: str, width: int) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def first_few(items: Sequence[T], most: int, shown: Callable[[T], str]) -> str:
+    """Return the first items with commas between them, and the number of the rest."""
+    names = ", ".join(map(shown, items[:most]))
+    return f"{names} and {len(items) - most:,} more" if len(items) > most else names
 
 
 def quoted(name: str) -> str:
