@@ -8,6 +8,7 @@ from unittest import mock
 import pytest
 from hypothesis import HealthCheck, settings
 
+from marline.providers.catalog import CatalogEntry, Listing
 from tests.support.acp_schema import check_conversation
 from tests.support.daemon import Daemon
 from tests.support.editor import Editor
@@ -75,6 +76,8 @@ def env(tmp_path, home, model):
         "OPENAI_API_KEY": "sk-test-0123456789abcdef",
     }
     with mock.patch.dict(os.environ, variables, clear=True):
+        # Asking the catalog about the scripted model would slow every test down.
+        CatalogEntry(None, "scripted").cached.write(Listing(until=2**40))
         yield os.environ
 
 

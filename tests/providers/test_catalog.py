@@ -14,20 +14,13 @@ from marline.domain.usage import Usage
 from marline.providers import catalog
 from marline.providers.catalog import CatalogEntry
 
-COST = """
-import anyio, sys
-from marline.domain.usage import Usage
-from marline.providers.catalog import CatalogEntry
-cost = anyio.run(CatalogEntry("openai", sys.argv[1]).cost, Usage(1000, 10))
-print(cost, "genai_prices" in sys.modules)
-"""
-
 
 def test_every_listed_model_costs_what_the_package_says(env):
     chance, compared = random.Random(0), 0
 
     async def compare(provider, model):
         entry = CatalogEntry(provider, model)
+        entry.cached.write(catalog._listing_of(provider, model))
         for size in (1, 3000, 200_000, 200_001, 900_000):
             read = chance.randrange(size)
             counts = {
@@ -52,20 +45,21 @@ def test_every_listed_model_costs_what_the_package_says(env):
     assert compared > 50
 
 
-@pytest.mark.parametrize("name", ["gpt-4o", "not-listed"])
-def test_a_second_start_does_without_the_package(env, name):
-    first, second = (
-        subprocess.check_output([sys.executable, "-c", COST, name], text=True).split()
-        for _ in range(2)
-    )
-    assert (first[0] == "None") == (name == "not-listed")
-    assert (first[1], second) == ("True", [first[0], "False"])
+def test_the_daemon_never_imports_the_package_and_keeps_what_it_says(env):
+    code = "import anyio, sys; from marline.providers.catalog import CatalogEntry\n"
+    code += "print(anyio.run(CatalogEntry('openai', 'gpt-4o').window), 'pydantic' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "128000 False\n"
+    assert CatalogEntry("openai", "gpt-4o").cached.read().window == 128_000
 
 
-def test_a_listing_is_looked_up_again_on_the_next_day(env, monkeypatch):
-    entry, tomorrow = CatalogEntry("openai", "gpt-4o"), time.time() + 86_400
-    assert anyio.run(entry.window) == 128_000
-    monkeypatch.setattr(catalog, "_look_up", lambda *_: catalog.Listing(tomorrow + 1, window=7))
-    assert anyio.run(entry.window) == 128_000
-    monkeypatch.setattr(time, "time", lambda: tomorrow)
-    assert anyio.run(entry.window) == 7
+@pytest.mark.parametrize(("seconds", "window"), [(600, 7), (-1, 128_000)])
+def test_a_listing_is_used_until_it_expires(env, seconds, window):
+    entry = CatalogEntry("openai", "gpt-4o")
+    entry.cached.write(catalog.Listing(time.time() + seconds, window=7))
+    assert anyio.run(entry.window) == window
+
+
+def test_a_program_that_cannot_start_python_still_gets_prices(env, monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/nowhere/python")
+    assert anyio.run(CatalogEntry("openai", "gpt-4o").cost, Usage(10**6, 0)) == 2.5
+    assert anyio.run(CatalogEntry("openai", "not-listed").cost, Usage(10**6, 0)) is None

@@ -4,8 +4,7 @@ import pytest
 from marline.app.application import running_application
 from marline.config.settings import Settings
 from marline.domain.errors import ConfigError, SetupRequired
-from marline.domain.usage import Usage
-from marline.providers.catalog import CatalogEntry
+from marline.providers.catalog import _listing_of
 from marline.providers.endpoints.presets import PRESETS
 from marline.providers.local.download import choose_gguf
 from marline.providers.lookup import find_endpoint
@@ -113,8 +112,8 @@ def test_the_presets_models_are_in_the_catalog():
         assert preset.sources, name
         for model in filter(None, (preset.default_model, preset.cheap_model)):
             if name not in ("openrouter", "chatgpt"):  # One states each cost, and one has none.
-                entry = CatalogEntry(preset.catalog_id or name, model)
-                assert anyio.run(entry.cost, Usage(1000, 10)), model
+                tier, *_ = _listing_of(preset.catalog_id or name, model).tiers
+                assert tier.prices.output, model
 
 
 def test_the_best_single_gguf_file_is_chosen():

@@ -1,16 +1,19 @@
 """Prices and context windows from the genai-prices package, and the cost of a call.
 
-Importing the package takes longer than all the rest of a first turn, so what it says of a model is
-kept in the cache for as long as it holds.
+The package takes a fifth of a second and 15 MiB to import. So a child process reads it, and what it
+says of a model is kept in the cache for as long as that holds.
 """
 
 import os
 import time
 from importlib.util import find_spec
 
+import anyio
+from anyio.lowlevel import RunVar
 from msgspec import Struct
 
 from marline.config.settings import Prices
+from marline.domain.errors import MarlineError
 from marline.domain.usage import Usage
 from marline.runtime.threads import run_abandonable
 
@@ -18,6 +21,8 @@ from .cached_fact import CachedFact
 
 _DAY_SECONDS = 86_400  # A new price starts at midnight, UTC.
 _OFF_PEAK_SECONDS = 1800  # An off-peak price starts at a full or half hour.
+
+_looking_up: RunVar[anyio.Lock] = RunVar("marline_catalog")
 
 
 class Tier(Struct):
@@ -34,6 +39,10 @@ class Listing(Struct):
     until: float
     window: int | None = None
     tiers: tuple[Tier, ...] = ()
+
+    @property
+    def is_current(self) -> bool:
+        return time.time() < self.until
 
 
 class CatalogEntry:
@@ -53,19 +62,35 @@ class CatalogEntry:
     async def window(self) -> int | None:
         return (await self._current()).window
 
-    async def _current(self) -> Listing:
-        if self._listing.until <= time.time():
-            self._listing = await run_abandonable(self._load)
-        return self._listing
-
-    def _load(self) -> Listing:
+    @property
+    def cached(self) -> CachedFact[Listing]:
         package = find_spec("genai_prices")
         assert package and package.origin
         installed_at = os.stat(package.origin).st_mtime_ns
-        cached = CachedFact(Listing, "catalog", self._provider, self._name, installed_at)
-        if not (listing := cached.read()) or listing.until <= time.time():
-            cached.write(listing := _look_up(self._provider, self._name))
-        return listing
+        return CachedFact(Listing, "catalog", self._provider, self._name, installed_at)
+
+    async def _current(self) -> Listing:
+        if not self._listing.is_current:
+            async with _lock():
+                listing = self.cached.read()
+                if not (listing and listing.is_current):
+                    self.cached.write(listing := await self._look_up())
+                self._listing = listing
+        return self._listing
+
+    async def _look_up(self) -> Listing:
+        from marline.runtime.child_call import run_in_child
+
+        try:
+            return await run_in_child(_listing_of, self._provider, self._name)
+        except (MarlineError, OSError):  # A program that embeds Python may be unable to start it.
+            return await run_abandonable(_listing_of, self._provider, self._name)
+
+
+def _lock() -> anyio.Lock:
+    if (lock := _looking_up.get(None)) is None:
+        _looking_up.set(lock := anyio.Lock(fast_acquire=True))
+    return lock
 
 
 async def cost_at(prices: Prices | None, usage: Usage) -> float | None:
@@ -83,7 +108,7 @@ def _cost(prices: Prices, usage: Usage) -> float:
     ) / 1e6
 
 
-def _look_up(provider: str | None, name: str) -> Listing:
+def _listing_of(provider: str | None, name: str) -> Listing:
     from decimal import Decimal
 
     from genai_prices import Usage, calc_price

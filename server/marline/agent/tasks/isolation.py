@@ -14,13 +14,13 @@ from marline.domain.permissions import Mode, PermissionQuestion, RefusedCall, Wr
 from marline.formats.markdown import code_span, fenced
 from marline.formats.text import head_and_tail, well_formed
 from marline.permissions.policy import Policy
+from marline.runtime.child_call import run_in_child
 from marline.tools.workspace_access import WorkspaceAccess
 from marline.workspace.changes.revert import text_of
 from marline.workspace.copies.comparing import Difference, accept
 from marline.workspace.copies.copies import Copies
 from marline.workspace.copies.merging import Incoming, merge_file, preview, read_incoming
 from marline.workspace.copies.repository import branch_of, has_commits, has_stash
-from marline.workspace.copies.worker import run_in_child
 from marline.workspace.roots import below
 from marline.workspace.text.change_preview import file_change
 from marline.workspace.text.diffs import shown_diff

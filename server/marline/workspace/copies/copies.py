@@ -10,6 +10,7 @@ import anyio.to_thread
 from marline.config.settings import Settings
 from marline.domain.errors import MarlineError, ToolError
 from marline.runtime.background import Background
+from marline.runtime.child_call import run_in_child
 from marline.runtime.threads import run_shielded
 from marline.store.pruning import SPARE_COPY, copies_of, remove, rename_to_spare
 from marline.workspace.execution.sandbox.plan import hidden_paths
@@ -20,7 +21,6 @@ from marline.workspace.workspace import Workspace, open_workspace
 from .comparing import Differences, compare, reset
 from .filling import Source, fill
 from .layout import Layout
-from .worker import run_in_child
 
 
 class Copies:

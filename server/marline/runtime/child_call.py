@@ -1,4 +1,4 @@
-"""Work on a whole copy runs in a child process, since in a thread it would stall every stream."""
+"""Calling a function in a child process, where it stalls no stream and leaves no memory in use."""
 
 import gc
 import pickle
@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, TypeVarTuple
 
 from marline.domain.errors import ToolError
-from marline.runtime.child_process import Parent, niced_child
+
+from .child_process import Parent, niced_child
 
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
@@ -17,7 +18,7 @@ _GIT_VARIABLES = ("GIT_CONFIG_", "XDG_CONFIG_HOME")
 
 async def run_in_child(work: Callable[[*Ts], T], *arguments: *Ts) -> T:
     """Return what a module's function returns. Raise ToolError if it fails."""
-    # A task waits for this work, so it comes before indexing, though after the streams.
+    # Someone waits for this work, so it comes before indexing, though after the streams.
     async with niced_child(__name__, variables=_GIT_VARIABLES, niceness=4) as child:
         await child.send(_packed((work, arguments)))
         failure, result = _unpacked(await child.receive())
