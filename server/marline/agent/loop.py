@@ -9,7 +9,8 @@ from .agent import AgentParts, Guard, Outcome
 from .breaker import RepeatBreaker
 from .leaked_calls import ASK_AGAIN, ends_in_call
 from .refusal import refused
-from .rounds import end_open_calls, is_empty, next_reply, run_calls
+from .next_reply import is_empty, next_reply
+from .tool_calls import end_open_calls, run_calls
 from .small_models.guide import Guide
 
 _MAX_EMPTY_REPLIES = 3

@@ -13,7 +13,7 @@ from marline.formats.text import well_formed
 
 from .agent import AgentParts
 from .model_calls import Completion
-from .rounds import end_open_calls, log_result
+from .tool_calls import end_open_calls, log_result
 
 OwnCall = tuple[str, Json]  # A call is a tool's name and its arguments.
 

@@ -14,7 +14,7 @@ from marline.domain.messages import UserMessage
 from .agent import AgentParts, Outcome
 from .finish_check import FinishCheck
 from .loop import run_turn
-from .rounds import close_interrupted_turn
+from .tool_calls import close_interrupted_turn
 from .tasks.tasks import Tasks
 
 FollowUp = Callable[[Outcome], UserMessage | None]  # It answers a reply that is not acceptable.

@@ -5,7 +5,8 @@ import anyio.to_thread
 from msgspec import structs
 
 from marline.agent.agent import AgentParts
-from marline.agent.rounds import close_open_calls, report_usage
+from marline.agent.next_reply import report_usage
+from marline.agent.tool_calls import close_open_calls
 from marline.agent.tasks.tasks import Tasks
 from marline.config.settings import Settings
 from marline.context.conversation.history import History

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, assert_never
 
 from marline.agent.reply import Describe
-from marline.agent.rounds import close_interrupted_turn, close_open_calls, finished
+from marline.agent.tool_calls import close_interrupted_turn, close_open_calls, finished
 from marline.agent.tasks.reports import interrupted
 from marline.context.conversation.history import History
 from marline.domain import entries, events

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from marline.agent.agent import Outcome
 from marline.agent.finish_check import FinishCheck
-from marline.agent.rounds import report_usage
+from marline.agent.next_reply import report_usage
 from marline.agent.user_turn import FollowUp, UserTurn, stopped_by
 from marline.config.settings import McpServer, Settings
 from marline.context.conversation.history import History

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from marline.agent.agent import AgentParts
-from marline.agent.rounds import finished
+from marline.agent.tool_calls import finished
 from marline.domain import events
 from marline.domain.messages import Headline, Reply, Text, ToolCall, ToolResult, new_id
 from marline.formats.json import to_json

@@ -7,7 +7,7 @@ from marline.domain.chat import ChatRequest
 from marline.formats.json import Json, to_json
 
 from ..agent import AgentParts
-from ..rounds import stream_reply
+from ..next_reply import stream_reply
 from .declarations import has_word
 from .intent import FILE_NAME
 from .transcript import as_plain_chat

@@ -13,7 +13,7 @@ from marline.domain.messages import Reply, Resource, ToolCall, UserMessage
 
 from ..agent import AgentParts
 from ..own_round import run_own_calls
-from ..rounds import stream_reply
+from ..next_reply import stream_reply
 from .intent import Intent, intent_of
 
 if TYPE_CHECKING:

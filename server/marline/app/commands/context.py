@@ -1,7 +1,7 @@
 """`/compact` and `/context`."""
 
 from marline.agent.agent import AgentParts
-from marline.agent.rounds import report_usage
+from marline.agent.next_reply import report_usage
 from marline.context.context import Context
 from marline.domain.errors import CompletionError
 from marline.domain.messages import Reply, ToolResult, UserMessage

@@ -10,7 +10,7 @@ from typing import Any, TypeGuard
 import msgspec
 from msgspec import structs
 
-from marline.agent.rounds import close_open_calls
+from marline.agent.tool_calls import close_open_calls
 from marline.context.conversation.history import History
 from marline.domain.entries import Compaction
 from marline.domain.errors import ConfigError
