@@ -20,6 +20,7 @@ from marline.formats.text import counted, head_and_tail
 from marline.runtime.threads import run_abandonable
 from marline.tools.base import Arguments
 from marline.tools.workspace_access import PathTool
+from marline.workspace.edits.copied_numbers import refuse_copied_number
 from marline.workspace.edits.notebooks import is_notebook
 from marline.workspace.edits.replace import Replacement, TextEdit, has_same_lines
 from marline.workspace.edits.text_edits import Applied, EditMismatch, apply_edits
@@ -127,6 +128,7 @@ class WriteFile(EditingTool[WriteArguments]):
             return FileDraft(None, content, f"Created {name} {size}.", content)
         if before.text.strip() and not self.read_versions.knows_whole(path):
             raise ToolError(f"{name} {self._why_not_replaced(path, before.text)}")
+        refuse_copied_number(base or "", content)
         if base is None or not self.read_versions.is_stale(path, before.text):
             text = await anyio.to_thread.run_sync(with_ends_of, before.text, content)
             return FileDraft(before, text, f"Replaced {name} {size}.", text)

@@ -19,6 +19,7 @@ from marline.workspace.text.line_endings import (
     usual_end,
 )
 
+from .copied_numbers import refuse_copied_number
 from .indentation import Reindenter, depth_of, indentation_of, is_relative, style_of
 from .matching import LineMatch, Matcher
 from .near_lines import nearest_match
@@ -73,7 +74,9 @@ class Replacement(Struct, frozen=True, forbid_unknown_fields=True):
         return Replacement(convert(self.old_text), convert(self.new_text), self.replace_all)
 
     def apply(self, text: str) -> Edited:
-        return replace(text, self.old_text, self.new_text, self.replace_all)
+        edited = replace(text, self.old_text, self.new_text, self.replace_all)
+        refuse_copied_number(text, self.new_text)
+        return edited
 
 
 def replace(text: str, old: str, new: str, replace_all: bool = False) -> Edited:
