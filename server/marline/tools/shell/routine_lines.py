@@ -13,7 +13,7 @@ _KINDS = {
         | \[gw\d+\][ ]\[[ \d]+%\][ ]PASSED[ ]          # pytest -v -n
         | (\S+[ ])?\.+[ ]+\[[ \d]+%\]$                 # pytest
         | test.*[ ]\.\.\.[ ]ok$                        # unittest, cargo
-        | [ ]*(===[ ]RUN|---[ ]PASS:)[ ] | ok[ ]+\t    # go
+        | [ ]*(===[ ]RUN|---[ ]PASS:)[ ] | ok[ ]+\t(?!.*coverage:)  # go
         | [ ]*[✓✔][ ] | [ ]?PASS[ ]+\S+\.[jt]sx?\b     # jest, vitest, mocha
         | [ ]*ok[ ]\d+[ ][^\#]*$                       # TAP
         """,
