@@ -99,7 +99,8 @@ def _has_settings(folder: Path) -> bool:
 
 def _folder(platform_default: str) -> Path:
     if home := os.environ.get("MARLINE_HOME"):
-        return _resolved(os.path.abspath(os.path.expanduser(home)))
+        home = os.path.expanduser(home)
+        return _resolved(home if os.path.isabs(home) else os.path.join(os.getcwd(), home))
     import platformdirs
 
     return _resolved(getattr(platformdirs, platform_default)("marline", False))
