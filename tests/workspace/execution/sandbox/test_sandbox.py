@@ -71,11 +71,15 @@ def test_npm_keeps_its_settings_but_not_its_credentials(start, tmp_path):
     (tmp_path / ".npmrc").write_text(
         "registry=https://me:hidden@all.example/ ; hidden\n@own:registry = https://own.example/@a/\n"
         "//own.example/:_authToken=hidden\n_auth=hidden\nother=hidden\nignore-scripts=true\n"
+        "@b:registry=https://me:hid/den@b.example:8/v4/projects/1234/Kd93hiddenQz/npm-releases/\n"
+        "@c:registry=https://c.example:8/@c/0a1b2c3d-0a1b-2c3d\n"
     )
     assert start()('cat "$npm_config_userconfig"').splitlines() == [
         "registry=https://all.example/",
         "@own:registry = https://own.example/@a/",
         "ignore-scripts=true",
+        "@b:registry=https://b.example:8/v4/projects/1234/left-out/npm-releases/",
+        "@c:registry=https://c.example:8/@c/left-out",
         "[Exit code 0]",
     ]
 

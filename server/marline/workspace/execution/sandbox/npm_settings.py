@@ -21,7 +21,9 @@ _HARMLESS = re.compile(
     r"audit|fund|update-notifier)\s*="
 )
 # These are a user and password in an address, a query, and a comment.
-_PRIVATE = re.compile(r"(?<=://)[^/\s]*@|[?;#].*")
+_PRIVATE = re.compile(r"(?<=://)([^/\s]*|[^/\s:]*:(?!\d+/)[^@\s]*)@|[?;#].*")
+# Some registries take a token as a part of the path: a long one, with a digit or a capital.
+_TOKEN = re.compile(r"(?<=[^/]/)(?=[^/]*[A-Z\d])[^/]{12,}")
 
 
 @contextlib.contextmanager
@@ -53,5 +55,10 @@ def _hidden_settings(plan: AccessPlan) -> str:
         lines = file.read_text("utf-8-sig", "replace").splitlines()
     except OSError:
         return ""
-    kept = filter(_HARMLESS.match, lines)
-    return "".join(f"{_PRIVATE.sub('', line).strip()}\n" for line in kept)
+    return "".join(f"{_without_secrets(line)}\n" for line in filter(_HARMLESS.match, lines))
+
+
+def _without_secrets(line: str) -> str:
+    """An address keeps its host, so that npm does not turn to the public registry."""
+    line = _PRIVATE.sub("", line).strip()
+    return _TOKEN.sub("left-out", line) if "://" in line else line
