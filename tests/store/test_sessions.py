@@ -83,3 +83,27 @@ def test_a_large_result_is_written_in_a_thread_and_keeps_its_place(tmp_path, mon
     monkeypatch.setattr(Database, "_connect", connect_with_little_room)
     kept = large if pages > 100 else ToolResult("call", "the start")
     assert anyio.run(append) == [entries[0], kept, entries[2]]
+
+
+@pytest.mark.anyio
+async def test_a_large_result_waits_for_a_lock_where_a_cancel_can_end_the_wait(
+    tmp_path, monkeypatch
+):
+    large, waits = ToolResult("call", "the start", full_text="a line\n" * 100_000), []
+    transaction = Database.transaction
+
+    def noting_the_wait(database):
+        waits.extend(database.query("PRAGMA busy_timeout")[0])
+        return transaction(database)
+
+    async with anyio.create_task_group() as group:
+        store = SessionStore(Database(tmp_path / "a.db", background=Background(group)))
+        log = store.take(store.create(tmp_path))
+        with closing(Database(tmp_path / "a.db")) as other, other.transaction():
+            monkeypatch.setattr(Database, "transaction", noting_the_wait)
+            log.append(None, large)
+            while not waits:
+                await anyio.sleep(0.01)
+        await log.committed()
+    assert max(waits) < 1000
+    assert [entry for _, entry in store.read(log.session_id)] == [large]

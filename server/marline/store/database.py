@@ -48,7 +48,7 @@ class Database:
                 self.close()
                 raise
         if background:
-            self.query(f"PRAGMA busy_timeout = {_EVENT_LOOP_WAIT_MS}")
+            self.wait_only_briefly()
 
     @classmethod
     def in_memory(cls) -> "Database":
@@ -62,6 +62,10 @@ class Database:
 
     def close(self) -> None:
         self._connection.close()
+
+    def wait_only_briefly(self) -> None:
+        """From now on, raise StoreLocked soon. That suits a wait which cannot be cancelled."""
+        self.query(f"PRAGMA busy_timeout = {_EVENT_LOOP_WAIT_MS}")
 
     def query(self, sql: str, *values: Any) -> list[Any]:
         with self.explaining_failures():

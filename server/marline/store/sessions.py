@@ -225,15 +225,17 @@ class SessionLog:
     async def _write_large(self, agent: str | None, result: ToolResult) -> None:
         def insert() -> int:
             with closing(Database(self._database.file)) as own:
+                own.wait_only_briefly()
                 try:
                     return self._insert(own, agent, result)
                 except StoreLocked:
                     raise
                 except StoreError as error:  # On a full disk, it would block all later writes.
+                    head = self._insert(own, agent, msgspec.structs.replace(result, full_text=None))
                     logging.getLogger(__name__).warning(
                         "A result is kept only as the model saw it: %s", error
                     )
-                    return self._insert(own, agent, msgspec.structs.replace(result, full_text=None))
+                    return head
 
         self._advance(agent, await run_shielded(insert))
 
