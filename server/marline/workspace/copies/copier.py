@@ -5,21 +5,27 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
+from marline.domain.errors import ToolError
 from marline.store.pruning import remove
 from marline.workspace.disk import stamp_of
 
 from .layout import CopiedFile, Layout, Stamp
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 _RECENT_NS = 2 * 10**9  # A file that is this new could change again and keep its stamp.
 _BATCH_FILES = 250
 _BATCH_BYTES = 2**23
 _FILES_PER_PROCESS = 2000  # For fewer, starting another process does not pay.
 _MAX_PROCESSES = 4
+_CHECK_SECONDS = 0.2
 _BINARY = getattr(os, "O_BINARY", 0)
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY
 
@@ -34,11 +40,7 @@ def copy_files(project: Path, layout: Layout, files: Sequence[Wanted]) -> dict[s
     processes = min(len(files) // _FILES_PER_PROCESS, os.cpu_count() or 1, _MAX_PROCESSES)
     if processes < 2 or sys.platform == "win32":  # Windows does not append atomically.
         return dict(chain.from_iterable(map(copy, _batches(files))))
-    import multiprocessing
-
-    # If this process is killed, each of the pool's ends after its batch.
-    with multiprocessing.get_context("fork").Pool(processes) as pool:
-        return dict(chain.from_iterable(pool.imap(copy, _batches(files))))
+    return dict(chain.from_iterable(_in_processes(processes, copy, list(_batches(files)))))
 
 
 def write_unsaved(layout: Layout, name: str, data: bytes, saved: CopiedFile | None) -> CopiedFile:
@@ -48,6 +50,22 @@ def write_unsaved(layout: Layout, name: str, data: bytes, saved: CopiedFile | No
     _write(str(layout.tree / name), data, mode, time.time_ns())
     offset = _append(layout, data)
     return CopiedFile(None, None, mode, offset, len(data), bool(saved and saved.is_ignored))
+
+
+def _in_processes(count: int, work: Callable[[T], R], jobs: list[T]) -> list[R]:
+    """If this process is killed, each of the others ends after its job."""
+    import multiprocessing
+
+    with multiprocessing.get_context("fork").Pool(count) as pool:
+        workers, results = multiprocessing.active_children(), list[R]()
+        coming = pool.imap(work, jobs)
+        while len(results) < len(jobs):
+            try:
+                results.append(coming.next(_CHECK_SECONDS))
+            except multiprocessing.TimeoutError:  # The pool would wait for a lost job for ever.
+                if not all(worker.is_alive() for worker in workers):
+                    raise ToolError("a process that copied its files was killed") from None
+    return results
 
 
 def _batches(files: Sequence[Wanted]) -> Iterator[Sequence[Wanted]]:
