@@ -1,6 +1,6 @@
 """One agent's context: it builds each request, and sees to it that the request fits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import anyio
 from msgspec import structs
@@ -61,7 +61,9 @@ class Context:
         limits: Limits,
         emit: Emit,
         hooks: HookChain,
+        on_pruned: Callable[[Iterable[str]], None],
     ) -> None:
+        """`on_pruned` is given the ids of the results that are pruned between turns."""
         self.history = history
         self._zones = zones
         self._counter_for = counter_for
@@ -69,6 +71,7 @@ class Context:
         self._limits = limits
         self._emit = emit
         self._hooks = hooks
+        self._on_pruned = on_pruned
         self.use(model)
 
     def use(self, model: Model) -> None:
@@ -207,6 +210,7 @@ class Context:
         size = self.estimate.ours() - self.prefix.tokens
         budget, recent = Budget(size, size, self.counter), self._limits.prune_tokens // 4
         if proposal := await prune_finished_work(self.history, budget, recent):
+            self._on_pruned(proposal.clips)
             await self._compact(proposal=proposal)
             await self._update_environment()
 

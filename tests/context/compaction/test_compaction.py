@@ -471,3 +471,19 @@ async def test_a_new_turn_keeps_the_cache_if_pruning_would_not_pay(
         await chat.prompt("And now?")
         assert not chat.seen(events.CompactionStarted)
     assert model.last.raw.startswith(model.requests[-2].raw[:-2])
+
+
+async def test_a_skill_outlasts_the_pruning_but_a_pruned_read_allows_no_overwrite(model, workspace):
+    (skill := workspace / ".marline/skills/house/SKILL.md").parent.mkdir(parents=True)
+    skill.write_text("---\nname: house\ndescription: The rules.\n---\n" + "Keep the tabs. " * 20)
+    (workspace / "notes").write_text(notes := "Keep this line.\n" * 20)
+    first = call("skill", name="house"), call("read_file", path="notes")
+    model.replies(*first, *reads(workspace, 20, 12_000))
+    async with open_chat(workspace, context_window=1_000_000, mode="auto") as chat:
+        await chat.prompt()
+        model.replies(call("write_file", path="notes", content="From memory.\n"))
+        await chat.prompt("And now?")
+    instructions, read, *_, written = model.last.results
+    assert "Removed to save room" in read
+    assert ("Keep the tabs." in instructions, "Read it first" in written) == (True, True)
+    assert (workspace / "notes").read_text() == notes

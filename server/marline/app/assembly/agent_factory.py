@@ -125,6 +125,7 @@ class AgentFactory(Struct, kw_only=True):
             limits=limits,
             emit=emit,
             hooks=hooks,
+            on_pruned=role.read_versions.mark_pruned,
         )
         if zones.environment and not context.profile.is_short:
             zones.environment.ask_git()

@@ -7,6 +7,9 @@ from marline.runtime.threads import run_abandonable
 
 from .selection import Budget, MessageSelection
 
+# Their results are instructions and the user's words, which hold for later turns too.
+_LASTING_TOOLS = ("skill", "ask_user", "submit_plan")
+
 
 async def prune_finished_work(
     history: History, budget: Budget, recent_tokens: int
@@ -26,4 +29,8 @@ async def prune_finished_work(
     # Characters are quicker to count than tokens, and rule out a history that is mostly talk.
     if sum(len(m.text) * (1 if isinstance(m, ToolResult) else -1) for m in messages) <= 0:
         return None
-    return await run_abandonable(lambda: MessageSelection(history, budget).prune(recent_tokens))
+    calls = (call for message in messages if isinstance(message, Reply) for call in message.calls)
+    spared = {call.id for call in calls if call.name in _LASTING_TOOLS}
+    return await run_abandonable(
+        lambda: MessageSelection(history, budget).prune(recent_tokens, spared)
+    )

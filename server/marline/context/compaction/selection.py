@@ -1,5 +1,7 @@
 """Choosing what stays in the context. A reply and its results are one unit, kept or cut whole."""
 
+from collections.abc import Container
+
 from msgspec import Struct, structs
 
 from marline.context.conversation.history import History
@@ -59,12 +61,14 @@ class MessageSelection:
         crowded = self._pinned > 0.6 * budget.trigger
         self._free = max((budget.ceiling if crowded else budget.trigger) - self._pinned, 0) // 2
 
-    def prune(self, recent_tokens: int | None = None) -> Compaction | None:
+    def prune(
+        self, recent_tokens: int | None = None, spared: Container[str] = ()
+    ) -> Compaction | None:
         """Replace old tool results with references. Return None if that frees too little."""
         clips = dict(self._clips)
         recent = self._tail(recent_tokens or self._free // 2) or self._units[-1:]
         for unit in self._units[: len(self._units) - len(recent)]:
-            clips |= {message.id: 0 for message in unit if isinstance(message, ToolResult)}
+            clips |= {m.id: 0 for m in unit if isinstance(m, ToolResult) and m.id not in spared}
         pruned = self._compaction(tuple(self._history.live), self._quoted, clips, self._summary)
         size = self._counter.messages(self._history.preview(pruned))
         return pruned if size <= self._pinned + 1.1 * self._free else None

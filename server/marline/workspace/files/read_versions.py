@@ -48,6 +48,7 @@ class ReadVersions:
         self._sent: dict[Path, ReadVersion] = {}
         self._unsent: dict[Path, ReadVersion] = {}
         self._reads: list[tuple[str, Path]] = []
+        self._sent_reads: dict[str, Path] = {}
         self._touched: set[Path] = set()
 
     def take_touched(self) -> set[Path]:
@@ -81,6 +82,7 @@ class ReadVersions:
         for call_id, path in self._reads:
             if path in self._unsent and not arrived_whole(call_id):
                 self._unsent[path] = structs.replace(self._unsent[path], lines=0, whole=False)
+        self._sent_reads.update(self._reads)
         self._reads.clear()
         for path, read in self._unsent.items():
             self._sent.pop(path, None)
@@ -89,6 +91,12 @@ class ReadVersions:
         excess = sum(len(read.text) for read in self._sent.values()) - _MAX_CHARS
         while excess > 0 and len(self._sent) > 1:
             excess -= len(self._sent.pop(next(iter(self._sent))).text)
+
+    def mark_pruned(self, call_ids: Iterable[str]) -> None:
+        """Count these reads as partial, so that no file is overwritten from memory."""
+        for call_id in call_ids:
+            if (path := self._sent_reads.pop(call_id, None)) and path in self._sent:
+                self._sent[path] = structs.replace(self._sent[path], lines=0, whole=False)
 
     def assume(self, path: Path, document: Document) -> None:
         """Use the document as the base if there is none, since the user is asked about it."""
