@@ -55,18 +55,22 @@ class Child:
             raise ChildEnded(one_line(words or f"status {status}", 300) if status else "") from None
 
 
+def child_environment(*variables: str) -> dict[str, str]:
+    """Return the few variables that Python needs, and those that start with one of `variables`."""
+    wanted = (*_INHERITED, *_LOCALE, *variables)
+    return {name: value for name, value in os.environ.items() if name.upper().startswith(wanted)}
+
+
 @contextlib.asynccontextmanager
 async def niced_child(
     module: str, *arguments: str, variables: tuple[str, ...] = (), niceness: int = 10
 ) -> AsyncIterator[Child]:
     """Run a module at low priority for as long as the block lasts.
 
-    The child inherits only a few environment variables, and those whose names start with one of
-    `variables`. It stays in the parent's session, because Linux shares the processor between
-    sessions without regard to niceness.
+    `variables` is as for `child_environment`. The child stays in the parent's session, because
+    Linux shares the processor between sessions without regard to niceness.
     """
-    wanted = (*_INHERITED, *_LOCALE, *variables)
-    env = {name: value for name, value in os.environ.items() if name.upper().startswith(wanted)}
+    env = child_environment(*variables)
     # The option -P keeps the user's project off the import path.
     command = [sys.executable, "-P", "-m", module, *arguments]
     with tempfile.TemporaryFile() as errors:

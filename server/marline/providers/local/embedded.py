@@ -1,7 +1,6 @@
 """The embedded model: a llama.cpp server in a child process, started by the first request."""
 
 import contextlib
-import os
 import sys
 import tempfile
 from typing import IO
@@ -19,13 +18,12 @@ from marline.providers.endpoints.endpoint import Endpoint
 from marline.providers.endpoints.presets import EMBEDDED, Preset
 from marline.providers.wires.openai_chat.adapter import ConstrainedChatCompletions
 from marline.runtime.background import Background
-from marline.runtime.child_process import Child, ChildEnded
+from marline.runtime.child_process import Child, ChildEnded, child_environment
 
 from . import serve
 from .weights import require_weights
 
 _SILENCE_SECONDS = 86_400  # Reading a prompt can take very long on a CPU.
-_INHERITED = ("PATH", "HOME", "TMP", "TEMP", "SYSTEMROOT", "PYTHON", "LD_", "DYLD_", "CUDA", "GGML")
 
 
 class Embedded:
@@ -91,7 +89,7 @@ class Embedded:
     async def _spawn(self, errors: IO[bytes]) -> Process:
         # -P keeps the user's project, which may hold a `json.py`, off the import path.
         command = [sys.executable, "-P", "-m", serve.__name__, str(self._file), str(self._window)]
-        env = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
+        env = child_environment("CUDA", "GGML")
         return await anyio.open_process(command, stderr=errors, env=env, start_new_session=True)
 
     def _connect(self, report: Json) -> ConstrainedChatCompletions:
