@@ -8,10 +8,10 @@ from marline.domain.messages import Note, UserMessage
 from .agent import AgentParts, Guard, Outcome
 from .breaker import RepeatBreaker
 from .leaked_calls import ASK_AGAIN, ends_in_call
-from .refusal import refused
 from .next_reply import is_empty, next_reply
-from .tool_calls import end_open_calls, run_calls
+from .refusal import refused
 from .small_models.guide import Guide
+from .tool_calls import end_open_calls, run_calls
 
 _MAX_EMPTY_REPLIES = 3
 _WAS_EMPTY = "Your last reply was empty. Go on with the task, or give your answer."

@@ -4,27 +4,21 @@ import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-import anyio
-
 from marline.context.context import Context
-from marline.context.conversation.history import History
 from marline.domain.chat import ChatRequest
-from marline.domain.entries import Reminder, TurnEnd
 from marline.domain.errors import CompletionError, ContextExceeded, SuspectedOverflow
 from marline.domain.events import (
     MessageSent,
     ResponseReceived,
-    ToolCallFinished,
     ToolCallInput,
     UsageChanged,
     discard_event,
 )
-from marline.domain.messages import Reply, ToolCall, ToolResult, UserMessage, plain_text
+from marline.domain.messages import Reply, UserMessage, plain_text
 from marline.domain.usage import Usage
 from marline.tools.repair.calls import repaired
 
 from .agent import AgentParts
-from .breaker import RepeatBreaker
 from .leaked_calls import LeakedCalls
 from .model_calls import Completion
 from .reply import NewFilter, ReplyBuilder

@@ -1,33 +1,18 @@
 """The second half of a round: running a reply's calls, so that each gets exactly one result."""
 
-import time
-from collections.abc import Awaitable, Callable
 from functools import partial
 
 import anyio
 
-from marline.context.context import Context
 from marline.context.conversation.history import History
-from marline.domain.chat import ChatRequest
 from marline.domain.entries import Reminder, TurnEnd
-from marline.domain.errors import CompletionError, ContextExceeded, SuspectedOverflow
 from marline.domain.events import (
-    MessageSent,
-    ResponseReceived,
     ToolCallFinished,
-    ToolCallInput,
-    UsageChanged,
-    discard_event,
 )
-from marline.domain.messages import Reply, ToolCall, ToolResult, UserMessage, plain_text
-from marline.domain.usage import Usage
-from marline.tools.repair.calls import repaired
+from marline.domain.messages import ToolCall, ToolResult
 
 from .agent import AgentParts
 from .breaker import RepeatBreaker
-from .leaked_calls import LeakedCalls
-from .model_calls import Completion
-from .reply import NewFilter, ReplyBuilder
 
 _NOT_RUN = "This call did not run: the turn was interrupted before it had begun."
 _INTERRUPTED = (

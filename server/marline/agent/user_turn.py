@@ -14,8 +14,8 @@ from marline.domain.messages import UserMessage
 from .agent import AgentParts, Outcome
 from .finish_check import FinishCheck
 from .loop import run_turn
-from .tool_calls import close_interrupted_turn
 from .tasks.tasks import Tasks
+from .tool_calls import close_interrupted_turn
 
 FollowUp = Callable[[Outcome], UserMessage | None]  # It answers a reply that is not acceptable.
 OwnRound = Callable[[AgentParts], Awaitable[Outcome]]  # It answers a prompt in the model's place.

@@ -6,8 +6,8 @@ from msgspec import structs
 
 from marline.agent.agent import AgentParts
 from marline.agent.next_reply import report_usage
-from marline.agent.tool_calls import close_open_calls
 from marline.agent.tasks.tasks import Tasks
+from marline.agent.tool_calls import close_open_calls
 from marline.config.settings import Settings
 from marline.context.conversation.history import History
 from marline.context.prefix.zones import ZoneTexts

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, assert_never
 
 from marline.agent.reply import Describe
-from marline.agent.tool_calls import close_interrupted_turn, close_open_calls, finished
 from marline.agent.tasks.reports import interrupted
+from marline.agent.tool_calls import close_interrupted_turn, close_open_calls, finished
 from marline.context.conversation.history import History
 from marline.domain import entries, events
 from marline.domain.entries import Entry, Log, Record

@@ -16,8 +16,8 @@ from marline.formats.text import one_line
 from marline.retrieval.scoring import is_test_file
 
 from ..agent import AgentParts
-from ..own_round import as_completion, own_reply
 from ..next_reply import stream_reply
+from ..own_round import as_completion, own_reply
 from . import intent
 from .briefing import Briefing
 from .change import ChangeProgress

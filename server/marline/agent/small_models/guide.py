@@ -12,8 +12,8 @@ from marline.domain.entries import Reminder
 from marline.domain.messages import Reply, Resource, ToolCall, UserMessage
 
 from ..agent import AgentParts
-from ..own_round import run_own_calls
 from ..next_reply import stream_reply
+from ..own_round import run_own_calls
 from .intent import Intent, intent_of
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from functools import partial
 from msgspec import structs
 
 from marline.agent.agent import AgentParts, Outcome
-from marline.agent.own_round import own_reply, run_own_calls
 from marline.agent.next_reply import report_usage
+from marline.agent.own_round import own_reply, run_own_calls
 from marline.agent.tasks.tools import TaskTool
 from marline.agent.user_turn import OwnRound
 from marline.domain.errors import CompletionError, ErrorKind

@@ -14,8 +14,8 @@ from marline.agent.agent import AgentParts, Outcome
 from marline.agent.definitions import load_definitions
 from marline.agent.delegation import delegate
 from marline.agent.meter import Meter
-from marline.agent.refusal import refused
 from marline.agent.next_reply import is_empty, next_reply
+from marline.agent.refusal import refused
 from marline.agent.tasks.tasks import Tasks
 from marline.agent.user_turn import FollowUp, UserTurn
 from marline.app.assembly.agent_factory import AgentFactory, Role
