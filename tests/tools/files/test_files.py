@@ -332,4 +332,4 @@ def test_a_line_number_that_was_copied_from_a_long_read_is_not_written(use, work
     assert "not in the file" in use("edit_file", path="a", old_text=copied, new_text="b")
     assert (workspace / "a").read_text() == text
     wanted = "".join(f"{n}\t\tline {n}\n" for n in range(1, 61))
-    assert use("write_file", path="a", content=wanted).startswith("Replaced")
+    assert use("write_file", path="a", content=wanted, before=[read("a")]).startswith("Replaced")
