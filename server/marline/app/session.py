@@ -178,6 +178,11 @@ class Session:
         """Return what `/context` and `/usage` would say. This does not wait for a running turn."""
         return await self._commands.context_and_usage(is_in_turn=self.is_busy)
 
+    @property
+    def cost_usd(self) -> float | None:
+        """What all the session's agents have cost so far, or None if a call has no price."""
+        return self._agent.parts.meter.cost_usd
+
     def last_turn_usage(self) -> Totals:
         return self._agent.parts.meter.turn_totals()
 

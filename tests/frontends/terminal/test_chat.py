@@ -322,3 +322,11 @@ def test_escape_stops_the_turn_first_and_the_tasks_only_then(start, model):
     assert "was stopped" not in tmux.everything() and "Work: running" in tmux.screen()
     tmux.press("Escape")
     tmux.wait_for("Task 1 (Work) was stopped.")
+
+
+def test_the_status_line_counts_a_task_without_a_price(start, model):
+    tmux = start()
+    tmux.wait_for("$0.00")
+    tmux.enter("/background Look.")
+    tmux.wait_for("has finished")
+    tmux.wait_for("· no price")

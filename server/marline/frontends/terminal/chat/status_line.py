@@ -16,7 +16,7 @@ _CONTEXT_STYLES = {"normal": "dim", "warning": "ansiyellow", "danger": "ansired"
 def status_line(session: Session, usage: UsageChanged | None, width: int) -> StyleAndTextTuples:
     """Return the mode, model, context, cost and jobs. The model's name gives way first."""
     share = round(100 * usage.tokens / max(usage.window, 1)) if usage else 0
-    cost = usage.cost_usd if usage else 0
+    cost = session.cost_usd
     rest = [
         (_CONTEXT_STYLES[usage.status if usage else "normal"], f"context {share}%"),
         ("dim", "no price" if cost is None else f"${cost:.{3 if 0 < cost < 0.1 else 2}f}"),
