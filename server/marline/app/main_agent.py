@@ -1,5 +1,7 @@
 """A session's main agent, kept in step with its settings."""
 
+from functools import partial
+
 import anyio
 import anyio.to_thread
 from msgspec import structs
@@ -13,6 +15,7 @@ from marline.context.prefix.zones import ZoneTexts
 from marline.domain.errors import ConfigError
 from marline.domain.events import Rewound
 from marline.runtime.hook_chain import HookChain
+from marline.workspace.files.own_changes import reported_change
 from marline.workspace.files.read_versions import ReadVersions
 from marline.workspace.workspace import Workspace
 
@@ -43,6 +46,7 @@ class MainAgent:
         tasks: Tasks,
     ) -> None:
         self.read_versions = ReadVersions()
+        workspace.review.rejecting = partial(reported_change, workspace.files, self.read_versions)
         self.tasks = tasks
         self._config = config
         self._workspace = workspace

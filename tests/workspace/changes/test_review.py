@@ -47,6 +47,21 @@ def test_hunks_follow_typing_and_are_settled_while_the_turn_runs(daemon, model):
     assert told.count("rejected your change to a") == 2 and "-two\n" in told and "+THREE" in told
 
 
+@pytest.mark.parametrize("is_open", [False, True])
+def test_a_rejection_is_told_once_and_survives_an_overwrite(daemon, model, workspace, is_open):
+    if is_open:
+        daemon.editor.open("a")
+    model.replies(call("read_file", path="a"), edit("a", "one", "ONE") + write("new", "x\n"))
+    daemon.prompt()
+    daemon.ask("review/resolve", verdict="reject")
+    model.replies(write("a", "ONE\n-\ntwo\n-\n3\n"))
+    daemon.prompt()
+    assert model.last.text.count("The user rejected") == 2
+    assert "Since you read" not in model.requests[-2].text
+    text = daemon.editor["a"] if is_open else (workspace / "a").read_text()
+    assert text == "one\n-\ntwo\n-\n3\n"
+
+
 def test_a_file_or_a_turn_is_rejected_after_a_restart(daemon, plugin, model, workspace):
     (workspace / "gone").write_bytes(data := b"caf\xe9\r\n")
     (workspace / "gone").chmod(0o700)

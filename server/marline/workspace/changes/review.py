@@ -1,6 +1,7 @@
 """The agent's changes as hunks, which the user keeps or rejects at any time."""
 
 from collections.abc import Callable, Container, Coroutine, Sequence, Set
+from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,8 @@ class ChangeReview:
     def __init__(
         self, files: Files, journal: Journal, hunks: OpenHunks, may_show: Callable[[Path], bool]
     ) -> None:
+        # The agent sets this to follow a rejection, which it would take for an outside change.
+        self.rejecting: Callable[[Path], AbstractAsyncContextManager[object]] = nullcontext
         self._files = files
         self._journal = journal
         self._open = hunks
@@ -201,7 +204,8 @@ class ChangeReview:
                 self._open_before_undo.discard((turn, path))
 
     async def _reject(self, path: Path, turn: str, keys: list[str]) -> None:
-        rejected = await Rejection(self._files, self._journal, self._open, path, turn).run(keys)
+        async with self.rejecting(path):
+            rejected = await Rejection(self._files, self._journal, self._open, path, turn).run(keys)
         if rejected:
             self._open_before_undo.discard((turn, path))
             text = f"your change to {self._files.roots.short(path)}, and it is undone."
@@ -211,7 +215,8 @@ class ChangeReview:
             await self._report_rejection(text.rstrip())
 
     async def _reject_whole(self, group: ReviewGroup) -> None:
-        await self._whole.reject(group)
+        async with self.rejecting(group.path):
+            await self._whole.reject(group)
         summary = self._whole.summary(group)
         await self._report_rejection(f"this change, and it is undone: {summary}.")
 

@@ -51,6 +51,26 @@ async def own_changes(files: Files, read_versions: ReadVersions) -> AsyncIterato
                         changed.append(path)
 
 
+@contextlib.asynccontextmanager
+async def reported_change(
+    files: Files, read_versions: ReadVersions, path: Path
+) -> AsyncIterator[None]:
+    """Count the block's change to a file as reported, since the agent gets a note about it.
+
+    The base of a merge stays what the agent read, so an overwrite cannot take the change back.
+    """
+    before = await _document(files, path) if read_versions.versions_of(path) else None
+    yield
+    if before is None:
+        return
+    if (after := await _document(files, path)) is None:
+        read_versions.forget(path)
+        return
+    for read in read_versions.versions_of(path):
+        merged = await anyio.to_thread.run_sync(merge, before.text, read.known, after.text)
+        read.reported = read.reported if merged is None else merged
+
+
 async def _disk_stamps(paths: list[Path]) -> dict[Path, object]:
     if not paths:
         return {}
