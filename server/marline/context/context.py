@@ -233,7 +233,8 @@ class Context:
         proposal: Compaction | None = None,
     ) -> Compaction | None:
         before = self.estimate.tokens()
-        scale = max(self.estimate.scale, before / self.estimate.ours())
+        ratio = before / self.estimate.ours()  # It puts both reported sizes in the same measure.
+        scale = max(self.estimate.scale, ratio)
         self._follow_window()
         size = self.estimate.ours() - self.prefix.tokens
         budget = self._budget(scale, below, manual)
@@ -246,7 +247,7 @@ class Context:
             after = self.counter.messages(self.history.preview(proposal))
             if after > budget.ceiling or after >= size + (self._slack(proposal) if manual else 0):
                 return None
-            tokens_after = int((self.prefix.tokens + after) * self.estimate.scale)
+            tokens_after = int((self.prefix.tokens + after) * ratio)
             entry = structs.replace(
                 proposal, id=ended.id, tokens_before=before, tokens_after=tokens_after
             )
@@ -267,10 +268,10 @@ class Context:
         return entry
 
     def _slack(self, proposal: Compaction) -> int:
-        """Return how much a requested summary may grow the context, by its frame and quotes."""
+        """Return how much a requested summary may grow the context, to bring back lost prompts."""
         back = (key for key in proposal.quoted if not self.history.shows_whole(key))
         restored = sum(self.counter.message(self.history.prompts[key]) + 10 for key in back)
-        return _RECAP_TOKENS + restored if proposal.method == "summary" else 0
+        return _RECAP_TOKENS + restored if restored and proposal.method == "summary" else 0
 
     def _budget(self, scale: float, below: int | None, manual: bool) -> Budget:
         fixed = self.prefix.tokens

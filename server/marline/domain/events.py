@@ -198,7 +198,8 @@ class CompactionFinished(_Event, tag="compaction_finished"):
     def text(self) -> str:
         if self.status != "completed":
             return "The context was not compacted."
-        return f"Context compacted from {self.tokens_before:,} to {self.tokens_after:,} tokens."
+        text = f"Context compacted from {self.tokens_before:,} to {self.tokens_after:,} tokens."
+        return f"{text} Old tool results were set aside." if self.method == "prune" else text
 
 
 class Finding(Struct, frozen=True):

@@ -125,7 +125,7 @@ async def test_the_summary_request_fits_a_smaller_compaction_model(model, worksp
 
 def test_compact_by_hand_shows_in_the_editor_and_in_its_replay(spawn, model):
     daemon = spawn(session={"compaction": {}})
-    model.replies(say("The first answer."), say("The second answer."))
+    model.replies(say("The first answer. " * 100), say("The second answer."))
     daemon.prompt("One")
     daemon.prompt("Two")
     daemon.prompt("/compact the lexer")
@@ -380,11 +380,37 @@ def test_an_overflow_answered_with_an_empty_stream_heals(model, workspace, endin
     assert (chat.outcome.text, chat.agent.context.window) == ("Done.", 128_000)
 
 
-async def test_compact_never_makes_the_context_much_larger(model, workspace):
-    model.summary = say(prose(6000))
+@pytest.mark.parametrize("summary", ["Short.", prose(6000)], ids=["short", "long"])
+async def test_compact_does_not_make_the_context_larger(model, workspace, summary):
+    model.summary = say(summary)
     async with open_chat(workspace) as chat:
         await chat.prompt()
-        assert "as it was" in (await chat.prompt("/compact")).text
+        assert "nothing to gain" in (await chat.prompt("/compact")).text
+
+
+async def test_a_compaction_reports_both_sizes_as_the_provider_counts(model, workspace):
+    model.count = lambda raw: len(raw) // 8
+    model.replies(say("Word. " * 200))
+    async with open_chat(workspace) as chat:
+        await chat.prompt()
+        await chat.prompt("/compact")
+        assert compactions(chat)[0].tokens_after < compactions(chat)[0].tokens_before
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+async def test_a_pruned_file_is_read_again_before_an_overwrite(
+    model, workspace, configure, is_edited
+):
+    configure("limits.prune_tokens = 4000")
+    (file := workspace / "a").write_text("first\n" + "many words in a line\n" * 1000)
+    look, replace = call("read_file", path="a"), call("write_file", path="a", content="new\n")
+    change = call("edit_file", path="a", old_text="first", new_text="1st")
+    model.replies(look, *[change] * is_edited, say("Seen."), replace, look, replace)
+    async with open_chat(workspace, mode="edit") as chat:
+        await chat.prompt()
+        await chat.prompt()
+        assert chat.seen(events.CompactionFinished)[0].text.endswith("results were set aside.")
+    assert "nothing was written" in model.last.results[-3] and file.read_text() == "new\n"
 
 
 @pytest.mark.parametrize("seed", range(24))

@@ -144,8 +144,8 @@ class WriteFile(EditingTool[WriteArguments]):
                 "Read it again, or edit only a part of it."
             )
         return (
-            "exists and you have not read all of it as it is now, so nothing was written. "
-            "Read it first, or edit only a part of it."
+            "exists and you have not read all of it as it is now, or that read was removed to save "
+            "room, so nothing was written. Read it first, or edit only a part of it."
         )
 
 

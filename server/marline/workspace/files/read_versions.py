@@ -20,7 +20,8 @@ class ReadVersion(Struct):
     `lines` counts the lines that were read without a gap, from the first. `stamp` is the file's
     stamp when it was last compared. `reported` is a later text that was reported to the agent.
     `replaced` is the text before the agent's command, if an editor still shows it. `is_unread` says
-    that the agent's command changed the text after the read.
+    that the agent's command changed the text after the read. `calls` are the reads that gave the
+    agent those lines.
     """
 
     text: str
@@ -31,6 +32,7 @@ class ReadVersion(Struct):
     replaced: str | None = None
     is_unread: bool = False
     is_watched: bool = False
+    calls: tuple[str, ...] = ()
 
     @property
     def known(self) -> str:
@@ -47,7 +49,6 @@ class ReadVersions:
     def __init__(self) -> None:
         self._sent: dict[Path, ReadVersion] = {}
         self._unsent: dict[Path, ReadVersion] = {}
-        self._reads: list[tuple[str, Path]] = []
         self._touched: set[Path] = set()
 
     def take_touched(self) -> set[Path]:
@@ -67,25 +68,25 @@ class ReadVersions:
         self, call_id: str, path: Path, document: Document, first: int, last: int, total: int
     ) -> None:
         """Record that a call read the lines `first` to `last` of a file that has `total` lines."""
-        self._reads.append((call_id, path))
         self._touched.add(path)
         read = self._unsent.get(path) or self._sent.get(path)
-        if read is None or not is_same_text(read.text, document.text):
+        is_complete = first == 1 and last >= total
+        if read is None or is_complete or not is_same_text(read.text, document.text):
             read = ReadVersion(document.text)
         lines = max(read.lines, last) if first <= read.lines + 1 else read.lines
         whole = read.whole or lines >= total
-        self._unsent[path] = ReadVersion(document.text, lines, whole, document.stamp)
+        calls = (*read.calls, call_id) if lines > read.lines and not read.whole else read.calls
+        self._unsent[path] = ReadVersion(document.text, lines, whole, document.stamp, calls=calls)
 
-    def mark_sent(self, arrived_whole: Callable[[str], bool]) -> None:
-        """Count the pending reads as sent. One that a compaction shortened counts as partial."""
-        for call_id, path in self._reads:
-            if path in self._unsent and not arrived_whole(call_id):
-                self._unsent[path] = structs.replace(self._unsent[path], lines=0, whole=False)
-        self._reads.clear()
+    def mark_sent(self, is_shown: Callable[[str], bool]) -> None:
+        """Count the pending reads as sent. Any that a compaction has shortened becomes partial."""
         for path, read in self._unsent.items():
             self._sent.pop(path, None)
             self._sent[path] = read
         self._unsent.clear()
+        for read in self._sent.values():
+            if not all(map(is_shown, read.calls)):
+                read.lines, read.whole, read.calls = 0, False, ()
         excess = sum(len(read.text) for read in self._sent.values()) - _MAX_CHARS
         while excess > 0 and len(self._sent) > 1:
             excess -= len(self._sent.pop(next(iter(self._sent))).text)
@@ -100,7 +101,8 @@ class ReadVersions:
         self._touched.add(path)
         self._unsent.pop(path, None)
         known = text if own_text is None else own_text
-        self._sent[path] = ReadVersion(known, whole=whole and own_text is not None)
+        calls = self._sent[path].calls if path in self._sent else ()
+        self._sent[path] = ReadVersion(known, whole=whole and own_text is not None, calls=calls)
 
     def follow_move(self, source: Path, destination: Path | None) -> None:
         self._touched.update(filter(None, [source, destination]))
