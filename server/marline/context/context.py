@@ -268,10 +268,10 @@ class Context:
         return entry
 
     def _slack(self, proposal: Compaction) -> int:
-        """Return how much a requested summary may grow the context, to bring back lost prompts."""
+        """Return how much a requested summary may grow the context, by its frame and quotes."""
         back = (key for key in proposal.quoted if not self.history.shows_whole(key))
         restored = sum(self.counter.message(self.history.prompts[key]) + 10 for key in back)
-        return _RECAP_TOKENS + restored if restored and proposal.method == "summary" else 0
+        return _RECAP_TOKENS + restored if proposal.method == "summary" else 0
 
     def _budget(self, scale: float, below: int | None, manual: bool) -> Budget:
         fixed = self.prefix.tokens

@@ -199,6 +199,8 @@ class CompactionFinished(_Event, tag="compaction_finished"):
         if self.status != "completed":
             return "The context was not compacted."
         text = f"Context compacted from {self.tokens_before:,} to {self.tokens_after:,} tokens."
+        if self.tokens_after >= self.tokens_before:
+            return f"{text} The conversation was too short to get smaller."
         return f"{text} Old tool results were set aside." if self.method == "prune" else text
 
 

@@ -72,7 +72,6 @@ def test_undo_and_redo_cover_tools_and_commands_and_survive_a_kill(
 
 def test_the_undone_turn_leaves_the_context_and_a_new_one_ends_redo(daemon, model):
     assert "nothing to undo" in daemon.say("/undo")
-    model.replies(say("Word. " * 300))
     for text in ("First.", "Second tide.", "/compact", "Third.", "/undo", "/undo"):
         daemon.prompt(text)
     model.replies(call("recall", query="tide"))

@@ -125,7 +125,7 @@ async def test_the_summary_request_fits_a_smaller_compaction_model(model, worksp
 
 def test_compact_by_hand_shows_in_the_editor_and_in_its_replay(spawn, model):
     daemon = spawn(session={"compaction": {}})
-    model.replies(say("The first answer. " * 100), say("The second answer."))
+    model.replies(say("The first answer."), say("The second answer."))
     daemon.prompt("One")
     daemon.prompt("Two")
     daemon.prompt("/compact the lexer")
@@ -380,12 +380,18 @@ def test_an_overflow_answered_with_an_empty_stream_heals(model, workspace, endin
     assert (chat.outcome.text, chat.agent.context.window) == ("Done.", 128_000)
 
 
-@pytest.mark.parametrize("summary", ["Short.", prose(6000)], ids=["short", "long"])
-async def test_compact_does_not_make_the_context_larger(model, workspace, summary):
-    model.summary = say(summary)
+async def test_a_compaction_that_saves_nothing_says_why(model, workspace):
     async with open_chat(workspace) as chat:
         await chat.prompt()
-        assert "nothing to gain" in (await chat.prompt("/compact")).text
+        await chat.prompt("/compact")
+        assert "too short" in chat.seen(events.CompactionFinished)[0].text
+
+
+async def test_compact_never_makes_the_context_much_larger(model, workspace):
+    model.summary = say(prose(6000))
+    async with open_chat(workspace) as chat:
+        await chat.prompt()
+        assert "as it was" in (await chat.prompt("/compact")).text
 
 
 async def test_a_compaction_reports_both_sizes_as_the_provider_counts(model, workspace):

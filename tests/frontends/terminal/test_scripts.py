@@ -133,14 +133,13 @@ def test_every_event_fits_the_documented_schema(marline, model):
 
 
 def test_a_fork_has_the_conversation_before_a_prompt(daemon, model, marline, workspace):
-    model.replies(say(answer := "Word. " * 300 + "Done."))
     for prompt in ("One.", "Undone.", "/undo", "Two.", "/compact", "Three."):
         daemon.prompt(prompt)
     source = daemon.session
     assert "## User, prompt 2\n\nTwo." in marline("sessions", "export", source).stdout
     forked = marline("sessions", "fork", source, "--before", "2").stdout.strip()
     marline("run", "--resume", forked, "Other.")
-    assert [m["content"] for m in model.last.messages[1:]] == ["One.", answer, "Other."]
+    assert [m["content"] for m in model.last.messages[1:]] == ["One.", "Done.", "Other."]
     assert marline("sessions", "fork", source, "--before", "4").returncode == 2
 
     def fork(**at):
