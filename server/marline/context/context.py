@@ -1,6 +1,6 @@
 """One agent's context: it builds each request, and sees to it that the request fits."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import anyio
 from msgspec import structs
@@ -61,9 +61,7 @@ class Context:
         limits: Limits,
         emit: Emit,
         hooks: HookChain,
-        on_pruned: Callable[[Iterable[str]], None],
     ) -> None:
-        """`on_pruned` is given the ids of the results that are pruned between turns."""
         self.history = history
         self._zones = zones
         self._counter_for = counter_for
@@ -71,7 +69,6 @@ class Context:
         self._limits = limits
         self._emit = emit
         self._hooks = hooks
-        self._on_pruned = on_pruned
         self.use(model)
 
     def use(self, model: Model) -> None:
@@ -210,7 +207,6 @@ class Context:
         size = self.estimate.ours() - self.prefix.tokens
         budget, recent = Budget(size, size, self.counter), self._limits.prune_tokens // 4
         if proposal := await prune_finished_work(self.history, budget, recent):
-            self._on_pruned(proposal.clips)
             await self._compact(proposal=proposal)
             await self._update_environment()
 
@@ -237,7 +233,8 @@ class Context:
         proposal: Compaction | None = None,
     ) -> Compaction | None:
         before = self.estimate.tokens()
-        scale = max(self.estimate.scale, before / self.estimate.ours())
+        ratio = before / self.estimate.ours()  # It puts both reported sizes in the same measure.
+        scale = max(self.estimate.scale, ratio)
         self._follow_window()
         size = self.estimate.ours() - self.prefix.tokens
         budget = self._budget(scale, below, manual)
@@ -250,7 +247,7 @@ class Context:
             after = self.counter.messages(self.history.preview(proposal))
             if after > budget.ceiling or after >= size + (self._slack(proposal) if manual else 0):
                 return None
-            tokens_after = int((self.prefix.tokens + after) * self.estimate.scale)
+            tokens_after = int((self.prefix.tokens + after) * ratio)
             entry = structs.replace(
                 proposal, id=ended.id, tokens_before=before, tokens_after=tokens_after
             )
