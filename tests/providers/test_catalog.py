@@ -19,8 +19,7 @@ def test_every_listed_model_costs_what_the_package_says(env):
     chance, compared = random.Random(0), 0
 
     async def compare(provider, model):
-        entry = CatalogEntry(provider, model)
-        entry.cached.write(catalog._listing_of(provider, model))
+        entry = CatalogEntry(provider, model, is_cached=False)
         for size in (1, 3000, 200_000, 200_001, 900_000):
             read = chance.randrange(size)
             counts = {
@@ -59,7 +58,9 @@ def test_a_listing_is_used_until_it_expires(env, seconds, window):
     assert anyio.run(entry.window) == window
 
 
-def test_a_program_that_cannot_start_python_still_gets_prices(env, monkeypatch):
-    monkeypatch.setattr(sys, "executable", "/nowhere/python")
-    assert anyio.run(CatalogEntry("openai", "gpt-4o").cost, Usage(10**6, 0)) == 2.5
-    assert anyio.run(CatalogEntry("openai", "not-listed").cost, Usage(10**6, 0)) is None
+def test_a_failed_look_up_gives_no_price_and_is_tried_again(env, monkeypatch):
+    entry = CatalogEntry("openai", "gpt-4o")
+    with monkeypatch.context() as broken:
+        broken.setattr(sys, "executable", "/nowhere/python")
+        assert anyio.run(entry.cost, Usage(10**6, 0)) is None
+    assert anyio.run(entry.cost, Usage(10**6, 0)) == 2.5

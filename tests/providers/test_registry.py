@@ -4,7 +4,8 @@ import pytest
 from marline.app.application import running_application
 from marline.config.settings import Settings
 from marline.domain.errors import ConfigError, SetupRequired
-from marline.providers.catalog import _listing_of
+from marline.domain.usage import Usage
+from marline.providers.catalog import CatalogEntry
 from marline.providers.endpoints.presets import PRESETS
 from marline.providers.local.download import choose_gguf
 from marline.providers.lookup import find_endpoint
@@ -112,8 +113,8 @@ def test_the_presets_models_are_in_the_catalog():
         assert preset.sources, name
         for model in filter(None, (preset.default_model, preset.cheap_model)):
             if name not in ("openrouter", "chatgpt"):  # One states each cost, and one has none.
-                tier, *_ = _listing_of(preset.catalog_id or name, model).tiers
-                assert tier.prices.output, model
+                entry = CatalogEntry(preset.catalog_id or name, model, is_cached=False)
+                assert anyio.run(entry.cost, Usage(1000, 10)), model
 
 
 def test_the_best_single_gguf_file_is_chosen():

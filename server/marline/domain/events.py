@@ -199,7 +199,7 @@ class CompactionFinished(_Event, tag="compaction_finished"):
         if self.status != "completed":
             return "The context was not compacted."
         text = f"Context compacted from {self.tokens_before:,} to {self.tokens_after:,} tokens."
-        if self.tokens_after >= self.tokens_before:
+        if (self.tokens_after or 0) >= (self.tokens_before or 0):
             return f"{text} The conversation was too short to get smaller."
         return f"{text} Old tool results were set aside." if self.method == "prune" else text
 

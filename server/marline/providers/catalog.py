@@ -4,6 +4,7 @@ The package takes a fifth of a second and 15 MiB to import. So a child process r
 says of a model is kept in the cache for as long as that holds.
 """
 
+import logging
 import os
 import time
 from importlib.util import find_spec
@@ -46,9 +47,13 @@ class Listing(Struct):
 
 
 class CatalogEntry:
-    """What the catalog says of one model. Both answers are None if the model is not listed."""
+    """What the catalog says of one model. Both answers are None if the model is not listed.
 
-    def __init__(self, provider: str | None, name: str) -> None:
+    Unless it `is_cached`, it uses neither the disk nor a child process, as suits the library.
+    """
+
+    def __init__(self, provider: str | None, name: str, is_cached: bool = True) -> None:
+        self._is_cached = is_cached
         self._provider = provider
         self._name = name
         self._listing = Listing(until=0)
@@ -71,20 +76,24 @@ class CatalogEntry:
 
     async def _current(self) -> Listing:
         if not self._listing.is_current:
-            async with _lock():
-                listing = self.cached.read()
-                if not (listing and listing.is_current):
-                    self.cached.write(listing := await self._look_up())
-                self._listing = listing
+            if self._is_cached:
+                self._listing = await self._from_cache()
+            else:
+                self._listing = await run_abandonable(_listing_of, self._provider, self._name)
         return self._listing
 
-    async def _look_up(self) -> Listing:
-        from marline.runtime.child_call import run_in_child
+    async def _from_cache(self) -> Listing:
+        async with _lock():
+            if not ((listing := self.cached.read()) and listing.is_current):
+                from marline.runtime.child_call import run_in_child
 
-        try:
-            return await run_in_child(_listing_of, self._provider, self._name)
-        except (MarlineError, OSError):  # A program that embeds Python may be unable to start it.
-            return await run_abandonable(_listing_of, self._provider, self._name)
+                try:
+                    listing = await run_in_child(_listing_of, self._provider, self._name)
+                except (MarlineError, OSError) as error:  # A turn must not fail for its price.
+                    logging.getLogger(__name__).warning("The catalog was not read: %s", error)
+                    return Listing(until=0)
+                self.cached.write(listing)
+        return listing
 
 
 def _lock() -> anyio.Lock:

@@ -48,8 +48,11 @@ class Models:
     `known` passes the models on to a later `Models`, which may run in another event loop.
     """
 
-    def __init__(self, background: Background, known: Known | None = None) -> None:
+    def __init__(
+        self, background: Background, known: Known | None = None, *, caches_catalog: bool = True
+    ) -> None:
         self.background = background
+        self._caches_catalog = caches_catalog
         self._known = {} if known is None else known
         self._models: Known = {}
         self._lists: dict[Endpoint, list[ListedModel]] = {}
@@ -199,7 +202,7 @@ class Models:
         is_free = endpoint.preset.is_local or endpoint.signs_in  # A plan is paid for already.
         # Behind a custom address, such as a gateway, the model's name alone identifies its maker.
         catalog_id = None if endpoint.is_custom else endpoint.preset.catalog_id or endpoint.provider
-        catalog = CatalogEntry(catalog_id, adapter.model)
+        catalog = CatalogEntry(catalog_id, adapter.model, self._caches_catalog)
         prices = options.prices or (_FREE if is_free else None)
         cheap = None if endpoint.is_custom else endpoint.preset.cheap_model
         profile = profile_of(adapter.model, options)

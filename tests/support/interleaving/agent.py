@@ -111,7 +111,9 @@ class Agent:
         return write(name, joined(changed))
 
     def _note_read(self, name, result):
-        self._known[name] = re.findall(r"(?m)^\d+\t(.*)$", result)
+        """Take the rows without their numbers, and without the notes in brackets."""
+        rows = result.split("\n") if result.startswith("1\t") else []
+        self._known[name] = [re.sub(r"^\d+\t", "", r) for r in rows if not r.startswith("[")]
 
     def _note_edit(self, name, lines, result):
         if result.startswith(("Edited", "Replaced")):

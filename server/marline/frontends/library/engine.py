@@ -35,7 +35,7 @@ class _LoopResources:
 
     async def _run(self, known: Known) -> None:
         async with holding_connections(), task_group() as tasks:
-            self.models.set_result(Models(Background(tasks), known))
+            self.models.set_result(Models(Background(tasks), known, caches_catalog=False))
             await self.unused.wait()
 
 
