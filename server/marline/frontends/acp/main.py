@@ -1,6 +1,7 @@
 """The entry point of `marline acp`."""
 
 import gc
+import sys
 from importlib import import_module
 
 from marline.runtime.bytecode_bundle import bundled_imports
@@ -27,4 +28,6 @@ def serve() -> None:
     gc.freeze()
     gc.set_threshold(20_000)  # By default the collector runs several times in each round.
     gc.enable()
+    # After each system call the event loop waits this long for a busy thread. The default is 5 ms.
+    sys.setswitchinterval(0.001)
     anyio.run(serve_acp, stdio)
