@@ -1,6 +1,5 @@
 """Folding the lines of a command's output that only say that one more step went well."""
 
-import io
 import itertools
 import re
 
@@ -35,7 +34,8 @@ _TROUBLE = re.compile(r"(?i)\b(error|fail(ed|ure)|warning)s?\b")
 def folded(output: str, hint: str) -> str:
     """Replace the middle of each long run of routine lines with a count and the `hint`."""
     shown: list[str] = []
-    for kind, group in itertools.groupby(io.StringIO(output), _kind):
+    all_lines = (found[0] for found in re.finditer(r".*\n|.+", output))
+    for kind, group in itertools.groupby(all_lines, _kind):
         lines = list(group)
         if kind and len(lines) >= _SHORTEST_RUN:
             lines[1:-1] = [f"[{len(lines) - 2:,} lines of {kind} left out{hint}]\n"]

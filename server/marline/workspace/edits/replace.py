@@ -8,10 +8,10 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct
 
 from marline.domain.errors import ToolError
+from marline.workspace.text.blocks import blocks, find
 from marline.workspace.text.diffs import splices
 from marline.workspace.text.line_endings import (
     carry_ends,
-    count_ends,
     join_ends,
     spliced,
     split_ends,
@@ -90,7 +90,7 @@ def replace(text: str, old: str, new: str, replace_all: bool = False) -> Edited:
     if old == new:
         raise PointlessEdit("old_text and new_text are the same, so there is nothing to change.")
     flat, ends = split_ends(text) if "\r" in text else (text, [])  # LF needs no list of ends.
-    if old not in flat:
+    if find(flat, old) < 0:
         return _replace_loosely(text, old, new)
     if not replace_all:
         _require_unique(flat, old)
@@ -101,13 +101,15 @@ def replace(text: str, old: str, new: str, replace_all: bool = False) -> Edited:
     done = taken = 0
     is_loose = False
     for start, end, fitted in _occurrences(flat, old, new):
-        line = taken + count_ends(flat, done, start)
+        kept = blocks(flat, done, start)
+        line = taken + sum(block.count("\n") for block in kept)
         lines.append(line + 1)
-        pieces += flat[done:start], fitted
+        pieces += *kept, fitted
         new_ends += ends[taken:line] + carry_ends(old, ends[line : line + spanned], fitted, usual)
         is_loose |= fitted != flat[start : end - len(old)] + new
         done, taken = end, line + spanned
-    replaced = join_ends("".join([*pieces, flat[done:]]), new_ends + ends[taken:])
+    pieces += blocks(flat, done, len(flat))
+    replaced = join_ends("".join(pieces), new_ends + ends[taken:])
     return Edited(replaced, len(lines), lines[0], is_loose)
 
 
@@ -120,8 +122,8 @@ def has_same_lines(base: str, text: str, old: str) -> bool:
 
 
 def _require_unique(flat: str, old: str) -> None:
-    starts = [flat.find(old)]
-    while len(starts) < 10 and (at := flat.find(old, starts[-1] + 1)) >= 0:
+    starts = [find(flat, old)]
+    while len(starts) < 10 and (at := find(flat, old, starts[-1] + 1)) >= 0:
         starts.append(at)
     if len(starts) > 1:
         lines = ", ".join(str(flat.count("\n", 0, start) + 1) for start in starts)
@@ -134,7 +136,7 @@ def _require_unique(flat: str, old: str) -> None:
 def _occurrences(flat: str, old: str, new: str) -> Iterator[tuple[int, int, str]]:
     """Yield the start and end of each occurrence of `old`, and the text that replaces it."""
     fitted = cache(lambda head, next_depth: _after_indentation(head, old, new, next_depth, flat))
-    start, done = flat.find(old), 0
+    start, done = find(flat, old), 0
     while start >= 0:
         end = start + len(old)
         line_start = max(flat.rfind("\n", done, start) + 1, done)
@@ -144,7 +146,7 @@ def _occurrences(flat: str, old: str, new: str) -> Iterator[tuple[int, int, str]
             yield line_start, end, fitted(head, depth_of(following[1]) if following else 0)
         else:
             yield start, end, new
-        start, done = flat.find(old, end), end
+        start, done = find(flat, old, end), end
 
 
 def _after_indentation(head: str, old: str, new: str, next_depth: int, flat: str) -> str:

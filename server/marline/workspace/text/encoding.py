@@ -6,6 +6,8 @@ import io
 import re
 from typing import NamedTuple
 
+from .blocks import BLOCK_CHARS, blocks
+
 DEFAULT_ENCODING = "windows-1252"
 
 _BOMS = (
@@ -16,7 +18,6 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _SNIFF_BYTES = 8192
-_BLOCK_CHARS = 2**20
 # Python's codec refuses five bytes that Windows passes through as control characters.
 _WINDOWS_TABLE = "".join(bytes([n]).decode("cp1252", "ignore") or chr(n) for n in range(256))
 _WINDOWS_MAP = codecs.charmap_build(_WINDOWS_TABLE)
@@ -45,9 +46,9 @@ class Encoding(NamedTuple):
             return codecs.charmap_encode(text, "strict", _WINDOWS_MAP)[0]
         for character, code in self.codes:
             text = text.replace(character, _escaped(code))
-        if self.is_unicode and len(text) > _BLOCK_CHARS:  # In blocks, it stalls no other thread.
-            blocks = (text[at : at + _BLOCK_CHARS] for at in range(0, len(text), _BLOCK_CHARS))
-            return b"".join([self.bom, *(b.encode(self.name, _errors(self.name)) for b in blocks)])
+        if self.is_unicode and len(text) > BLOCK_CHARS:
+            parts = (b.encode(self.name, _errors(self.name)) for b in blocks(text, 0, len(text)))
+            return b"".join([self.bom, *parts])
         return self.bom + text.encode(self.name, _errors(self.name))
 
     def can_hold(self, text: str) -> bool:

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from .blocks import BLOCK_CHARS
 from .diffs import Splice, splices
-
-_BLOCK_CHARS = 2**18
 
 
 def split_ends(text: str) -> tuple[str, list[str]]:
@@ -37,19 +36,13 @@ def line_window(text: str, skipped: int, count: int) -> tuple[list[str], int]:
     wanted: list[str] = []
     text, total, start = to_lf(text), 0, 0
     while start < len(text):
-        end = text.find("\n", start + _BLOCK_CHARS) + 1 or len(text)
+        end = text.find("\n", start + BLOCK_CHARS) + 1 or len(text)
         lines = text.count("\n", start, end - 1) + 1
         if total + lines > skipped and len(wanted) < count:
             block = text[start:end].removesuffix("\n").split("\n")
             wanted += block[max(skipped - total, 0) :][: count - len(wanted)]
         total, start = total + lines, end
     return wanted, total
-
-
-def count_ends(text: str, start: int, end: int) -> int:
-    """Count the LFs in a part of a text, in blocks for the same reason."""
-    blocks = range(start, end, _BLOCK_CHARS)
-    return sum(text.count("\n", at, min(at + _BLOCK_CHARS, end)) for at in blocks)
 
 
 def join_ends(flat: str, ends: list[str]) -> str:
