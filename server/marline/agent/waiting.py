@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import anyio
 
 from marline.domain.events import Emit, Notice
-from marline.runtime.background import task_group
+from marline.runtime.background import Background, task_group
 
 _FIRST_SECONDS = 30
 
@@ -41,5 +41,8 @@ async def reporting_waits(model_id: str, limit: float, emit: Emit) -> AsyncItera
                 seconds *= 2
 
     async with task_group() as tasks:
-        tasks.start_soon(report)
-        yield wait
+        timer = Background(tasks).start_later(first, report)
+        try:
+            yield wait
+        finally:
+            timer.cancel()

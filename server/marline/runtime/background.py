@@ -1,8 +1,9 @@
 """Tasks that run in the background. They end with the application, and cannot crash it."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import TypeVarTuple
 
 import anyio
@@ -29,6 +30,17 @@ class Background:
 
         if self._tasks:
             self._tasks.start_soon(guarded)
+
+    def start_later(
+        self, seconds: float, work: Callable[[*Ts], Awaitable[None]], *arguments: *Ts
+    ) -> asyncio.TimerHandle:
+        """Start a task unless the timer is cancelled. That is far cheaper than a sleeping task."""
+
+        def start() -> None:
+            with suppress(RuntimeError):  # The task group has ended meanwhile.
+                self.start(work, *arguments)
+
+        return asyncio.get_running_loop().call_later(seconds, start)
 
 
 @asynccontextmanager

@@ -1,8 +1,7 @@
 """Releasing what is not in use, after a while or when too much is held."""
 
+from asyncio import TimerHandle
 from collections.abc import Awaitable, Callable
-
-import anyio
 
 from .background import Background
 
@@ -15,22 +14,23 @@ class IdleTimers:
     def __init__(self, background: Background, seconds: float, most: int) -> None:
         self._background = background
         self._seconds, self._most = seconds, most
-        self._timers: dict[Release, anyio.CancelScope] = {}
+        self._timers: dict[Release, TimerHandle] = {}
 
     def start(self, release: Release) -> None:
         self.stop(release)
-        self._timers[release] = timer = anyio.CancelScope()
-        self._background.start(self._wait, release, timer)
-        for oldest in list(self._timers.values())[: -self._most]:
-            oldest.cancel()
+        self._set(release, self._seconds)
+        for oldest in list(self._timers)[: -self._most]:
+            self._timers[oldest].cancel()
+            self._set(oldest, 0)
 
     def stop(self, release: Release) -> None:
         if timer := self._timers.pop(release, None):
             timer.cancel()
 
-    async def _wait(self, release: Release, timer: anyio.CancelScope) -> None:
-        with timer:
-            await anyio.sleep(self._seconds)
-        if self._timers.get(release) is timer:
-            del self._timers[release]
-            await release()
+    def _set(self, release: Release, seconds: float) -> None:
+        async def release_if_idle() -> None:
+            if self._timers.get(release) is timer:
+                del self._timers[release]
+                await release()
+
+        self._timers[release] = timer = self._background.start_later(seconds, release_if_idle)
