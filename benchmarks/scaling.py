@@ -103,7 +103,8 @@ def entries(count):
 def stored_sessions(count):
     def prepare(workspace, store):
         for _ in range(count):
-            store.set_title(store.create(workspace), "A session")
+            with contextlib.closing(store.take(store.create(workspace))) as log:
+                log.set_title("A session")
 
     def work():
         for _ in range(20):

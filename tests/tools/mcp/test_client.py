@@ -10,6 +10,9 @@ import pytest
 
 from marline.app import application
 from marline.app.services import mcp_servers
+from marline.config.settings import McpServer
+from marline.runtime.background import Background, task_group
+from marline.tools.mcp.server import McpServerHandle, Place
 from tests.support.daemon import choose
 from tests.support.engine import open_chat
 from tests.support.model_server import call
@@ -260,3 +263,17 @@ async def test_the_server_of_idle_sessions_stops_until_it_is_called(
             assert "3" in model.last.results[-1]
             pid = int((workspace / "pids").read_text().split()[-1])
             await anyio.to_thread.run_sync(until, lambda pid=pid: not is_running(pid))
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("has_started", [False, True])
+async def test_a_call_to_a_server_that_is_stopping_starts_it_again(env, workspace, has_started):
+    async with task_group() as tasks:
+        settings = McpServer(command=sys.executable, args=(str(SAMPLE),))
+        place = Place(workspace, (workspace,))
+        server = McpServerHandle("sample", settings, place, Background(tasks))
+        server.start()
+        if has_started:
+            await server.settle()
+        server.stop()
+        assert "3" in (await server.call("add", {"a": 1, "b": 2}, None, None)).text

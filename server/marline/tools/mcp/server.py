@@ -74,10 +74,11 @@ class McpServerHandle:
         self._tokens_at_refusal: list[object] = []  # This is empty unless a sign-in is due.
         self._settled = Signal()
         self._starts = 0
+        self._is_restarting = False  # It was started while it was still stopping.
 
     @property
     def is_starting(self) -> bool:
-        return self._running is not None and self._connection is None
+        return self._is_restarting or (self._running is not None and self._connection is None)
 
     def faults(self) -> list[str]:
         bad = (tool for tool in self.listing.tools if tool.fault)
@@ -89,6 +90,8 @@ class McpServerHandle:
             self._tokens_at_refusal = []
             self._starts += 1
             self._background.start(self._run, self._running)
+        elif self._running.cancel_called:
+            self._is_restarting = True
 
     def retry(self) -> bool:
         """Start a failed server again if it never listed a tool, since no call could restart it.
@@ -103,6 +106,7 @@ class McpServerHandle:
         return is_signed_in
 
     def stop(self) -> None:
+        self._is_restarting = False
         if self._running:
             self._running.cancel()
 
@@ -218,6 +222,9 @@ class McpServerHandle:
                 self._connection = self._running = self._stderr = None
                 for request in self._requests:
                     request.scope.cancel()
+                if self._is_restarting:
+                    self._is_restarting = False
+                    self.start()
                 self._settled.fire()
 
     async def _serve(self, stderr: IO[str]) -> None:
