@@ -12,7 +12,8 @@ from marline.app import application
 from marline.app.services import mcp_servers
 from marline.config.settings import McpServer
 from marline.runtime.background import Background, task_group
-from marline.tools.mcp.server import McpServerHandle, Place
+from marline.tools.mcp.listing import Place
+from marline.tools.mcp.server import McpServerHandle
 from tests.support.daemon import choose
 from tests.support.engine import open_chat
 from tests.support.model_server import call

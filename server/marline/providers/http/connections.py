@@ -20,6 +20,8 @@ _KEEPALIVE = [(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)] + [
     for name, value in (("TCP_KEEPIDLE", 60), ("TCP_KEEPINTVL", 15), ("TCP_KEEPCNT", 4))
     if hasattr(socket, name)
 ]
+# The pool polls every idle connection at each request, so many of them would slow all sessions.
+_LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=16, keepalive_expiry=60)
 
 
 class Connections:
@@ -64,7 +66,7 @@ def _new_client(is_secure: bool, proxy: str | None) -> httpx.AsyncClient:
             # Loading the certificates is slow, and plain HTTP has no use for them.
             verify=_certificates(trusted) if is_secure else False,
             proxy=proxy,
-            limits=httpx.Limits(max_connections=None, keepalive_expiry=60),
+            limits=_LIMITS,
             socket_options=_KEEPALIVE,
         )
     except (OSError, ValueError, httpx.InvalidURL) as error:
