@@ -1,10 +1,13 @@
 """Damage to the data for undo costs only that undo, and `doctor` names it."""
 
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
 
+from marline.store.checkpoints import Checkpoints
 from tests.support.model_server import edit, shell, write
 
 
@@ -73,3 +76,19 @@ def test_a_damaged_snapshot(session, plugin, marline, model, home, workspace, pa
     model.replies(shell("rm a"))
     daemon.prompt()
     assert "Restored: a" in daemon.say("/undo") and "ok    undo" in marline("doctor").stdout
+
+
+@pytest.mark.parametrize("step", ["_set_journal_mode", "_migrate"])
+def test_a_kill_while_the_checkpoints_are_created_is_no_damage(env, home, step):
+    code = f"""
+import os
+from marline.store.checkpoints import Checkpoints, Database
+Database.{step} = lambda *_: os._exit(9)
+Checkpoints("s", 1000).add([])
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 9
+    with closing(Checkpoints("s", 1000)) as store:
+        store.on_damage = pytest.fail
+        store.verify()
+        store.add([])
+    assert [file.name for file in (home / "checkpoints").iterdir()] == ["s.db"]

@@ -78,6 +78,7 @@ def _validate(method, is_response, value):
 def check_conversation(frames):
     """`frames` are (sent by the agent?, frame) in the order that the client saw them."""
     methods, sessions, calls, client = {}, set(), {}, {}
+    is_loading = False
     for from_agent, frame in frames:
         method, params = frame.get("method"), frame.get("params")
         if not from_agent:
@@ -88,7 +89,7 @@ def check_conversation(frames):
             if method in ("session/load", "session/resume"):
                 sessions.add(params.get("sessionId"))
             if method == "session/load":
-                calls.clear()
+                is_loading = True
             continue
         assert frame["jsonrpc"] == "2.0"
         if "error" in frame:
@@ -103,6 +104,10 @@ def check_conversation(frames):
             if "sessionId" in params:
                 assert params["sessionId"] in sessions, "a session was used before it was announced"
             if method == "session/update":
+                # Until the replay starts, updates still belong to the turn that the load ends.
+                if is_loading and params["update"]["sessionUpdate"] == "user_message_chunk":
+                    is_loading = False
+                    calls.clear()
                 _check_update(params["update"], client, sessions, calls)
             elif method == "session/request_permission":
                 assert calls[params["toolCall"]["toolCallId"]] == "pending" or "plan" in str(params)

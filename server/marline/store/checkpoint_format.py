@@ -1,6 +1,7 @@
 """The database file of a session's checkpoints: its tables, and opening and verifying it."""
 
 import contextlib
+import errno
 import os
 import re
 import stat
@@ -70,15 +71,32 @@ def open_checkpoints(file: Path, is_upgraded: bool = True) -> Database:
                 part.chmod(0o600)
         if os.path.lexists(part) and (part.is_dir() or (part == file and not part.is_file())):
             raise StoreDamaged(f"{part} is not a file.")
-    if file.exists() and not file.stat().st_size:
+    if not file.exists():
+        _create(file)
+    elif not file.stat().st_size:
         raise StoreDamaged(f"{file} is empty.")
+    return Database(file, _MIGRATIONS, is_upgraded=is_upgraded)
+
+
+def _create(file: Path) -> None:
+    """Build a database under another name, or a kill could leave one that passes for damaged."""
+    new = Path(f"{file}.new")
+
+    def remove_new() -> None:
+        for suffix in SQLITE_SUFFIXES:
+            with contextlib.suppress(OSError):
+                os.unlink(f"{new}{suffix}")
+
+    remove_new()
     try:
-        return Database(file, _MIGRATIONS, is_upgraded=is_upgraded)
-    except StoreError:
-        with contextlib.suppress(OSError):
-            if not file.stat().st_size:  # A full disk left it, and it would pass for damage.
-                file.unlink()
-        raise
+        Database(new, _MIGRATIONS).close()
+        if os.path.exists(f"{new}-wal"):  # The tables did not reach the file itself.
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        new.replace(file)
+    except OSError as error:
+        raise StoreError(f"Cannot create {file}: {error.strerror}.") from error
+    finally:
+        remove_new()
 
 
 def verify_checkpoints(database: Database, contents: bool = False) -> None:
