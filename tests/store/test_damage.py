@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from marline.store.checkpoints import Checkpoints
+from marline.workspace.execution.sandbox.placeholders import mount_point
 from tests.support.model_server import edit, shell, write
 
 
@@ -92,3 +93,11 @@ Checkpoints("s", 1000).add([])
         store.verify()
         store.add([])
     assert [file.name for file in (home / "checkpoints").iterdir()] == ["s.db"]
+
+
+def test_loading_a_session_removes_a_placeholder_that_a_kill_has_left(session, spawn, workspace):
+    (workspace / ".marline").mkdir(mode=0o1700)
+    (workspace / ".marline/.gitignore").write_text("*\n")
+    with mount_point(workspace / ".mcp.json"):
+        spawn().load(session)
+        assert [path.name for path in workspace.glob(".m*")] == [".mcp.json"]

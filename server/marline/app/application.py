@@ -37,6 +37,7 @@ from marline.store.rules import RuleStore
 from marline.store.sessions import SessionLog, SessionStore
 from marline.workspace.changes.journal import recover_after_kill
 from marline.workspace.changes.open_hunks import SharedHunks
+from marline.workspace.execution.sandbox.placeholders import remove_abandoned
 from marline.workspace.files.editor_state import EditorState
 from marline.workspace.roots import Roots
 from marline.workspace.workspace import open_workspace
@@ -157,6 +158,7 @@ class Application:
                     warnings.add,
                 )
                 await anyio.to_thread.run_sync(recover_after_kill, session_id)
+                remove_abandoned({opening.project, cwd, *opening.additional})
                 history, choice, _, task_histories = restored
                 chosen = None if opening.flags.get("model") else choice.model
                 model_id = await self.usable_model(settings, chosen, warnings.add)

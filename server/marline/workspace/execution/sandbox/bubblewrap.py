@@ -14,6 +14,7 @@ from marline.workspace.execution.programs import find_program
 from marline.workspace.roots import TMP, Origin, below, resolve
 
 from .keeper import Keeper
+from .placeholders import mount_point
 from .plan import GIT_WRAPPER, AccessPlan, access_above, access_to
 
 # Services such as Docker and the user's systemd listen here, and would run anything.
@@ -97,7 +98,7 @@ class Bubblewrap:
         with contextlib.ExitStack() as held:
             for path in guarded:
                 try:
-                    held.enter_context(_mount_point(path))
+                    held.enter_context(mount_point(path))
                 except OSError as error:
                     if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
                         raise
@@ -242,42 +243,3 @@ def _sockets() -> set[Path]:
     with open("/proc/net/unix", errors="surrogateescape") as table:
         names = {row[7] for line in table if len(row := line.rstrip("\n").split(None, 7)) == 8}
     return {resolve(path) for name in names if name[0] == "/" and (path := Path(name)).is_socket()}
-
-
-@contextlib.contextmanager
-def _mount_point(path: Path) -> Iterator[None]:
-    """Keep a placeholder folder at a missing path, since only what exists can be guarded.
-
-    The last command that uses the placeholder removes it.
-    """
-    if sys.platform == "win32":
-        raise OSError("bubblewrap is for Linux")
-    import fcntl
-
-    while True:
-        with contextlib.suppress(FileExistsError):
-            path.mkdir(mode=0o1700, parents=True)  # The sticky bit marks a placeholder.
-        with contextlib.suppress(FileNotFoundError):
-            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-            if not (is_ours := os.fstat(descriptor).st_mode & 0o7777 == 0o1700):
-                break
-            fcntl.flock(descriptor, fcntl.LOCK_SH)
-            if os.fstat(descriptor).st_nlink:
-                # Unless it is ignored, `git clean` and `git stash -u` fail on the placeholder.
-                with contextlib.suppress(OSError), open(path / ".gitignore", "x") as file:
-                    file.write("*\n")
-                break
-            os.close(descriptor)
-        if os.path.islink(path):
-            raise OSError(f"{path} is a link in a loop")
-    try:
-        yield
-    finally:
-        with contextlib.suppress(OSError):
-            if is_ours:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                (path / ".gitignore").unlink()
-                if os.listdir(path):  # The user has put something in it.
-                    path.chmod(0o700)
-                path.rmdir()
-        os.close(descriptor)
