@@ -6,9 +6,7 @@ import anyio
 
 from marline.context.conversation.history import History
 from marline.domain.entries import Reminder, TurnEnd
-from marline.domain.events import (
-    ToolCallFinished,
-)
+from marline.domain.events import ToolCallFinished
 from marline.domain.messages import ToolCall, ToolResult
 
 from .agent import AgentParts

@@ -1,4 +1,4 @@
-"""Keeping what was slow or costly to learn of a model, so that a restart can skip that."""
+"""Caching a fact about a model on disk, such as its window or its prices, across restarts."""
 
 import contextlib
 import hashlib

@@ -9,13 +9,12 @@ import os
 import time
 from importlib.util import find_spec
 
-import anyio
-from anyio.lowlevel import RunVar
 from msgspec import Struct
 
 from marline.config.settings import Prices
 from marline.domain.errors import MarlineError
 from marline.domain.usage import Usage
+from marline.runtime.loop_lock import LoopLock
 from marline.runtime.threads import run_abandonable
 
 from .cached_fact import CachedFact
@@ -23,7 +22,7 @@ from .cached_fact import CachedFact
 _DAY_SECONDS = 86_400  # A new price starts at midnight, UTC.
 _OFF_PEAK_SECONDS = 1800  # An off-peak price starts at a full or half hour.
 
-_looking_up: RunVar[anyio.Lock] = RunVar("marline_catalog")
+_looking_up = LoopLock("marline_catalog")
 
 
 class Tier(Struct):
@@ -83,7 +82,7 @@ class CatalogEntry:
         return self._listing
 
     async def _from_cache(self) -> Listing:
-        async with _lock():
+        async with _looking_up.get():
             if not ((listing := self.cached.read()) and listing.is_current):
                 from marline.runtime.child_call import run_in_child
 
@@ -94,12 +93,6 @@ class CatalogEntry:
                     return Listing(until=0)
                 self.cached.write(listing)
         return listing
-
-
-def _lock() -> anyio.Lock:
-    if (lock := _looking_up.get(None)) is None:
-        _looking_up.set(lock := anyio.Lock(fast_acquire=True))
-    return lock
 
 
 async def cost_at(prices: Prices | None, usage: Usage) -> float | None:

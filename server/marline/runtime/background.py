@@ -32,13 +32,13 @@ class Background:
             self._tasks.start_soon(guarded)
 
     def start_later(
-        self, seconds: float, work: Callable[[*Ts], Awaitable[None]], *arguments: *Ts
+        self, seconds: float, work: Callable[[], Awaitable[None]]
     ) -> asyncio.TimerHandle:
         """Start a task unless the timer is cancelled. That is far cheaper than a sleeping task."""
 
         def start() -> None:
             with suppress(RuntimeError):  # The task group has ended meanwhile.
-                self.start(work, *arguments)
+                self.start(work)
 
         return asyncio.get_running_loop().call_later(seconds, start)
 

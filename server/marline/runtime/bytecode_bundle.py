@@ -1,4 +1,4 @@
-"""Importing the start-up modules from one file of bytecode, which saves a fifth of the start.
+"""Importing the start-up modules from one file of bytecode, which saves a tenth of the start.
 
 Python finds, opens and unmarshals each of those hundreds of modules by itself. The bundle lies
 among the `.pyc` files and works as they do: it is written on first use if the folder allows that,

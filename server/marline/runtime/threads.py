@@ -8,7 +8,7 @@ import anyio.to_thread
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 
-_QUICK_CHARS = 200_000  # Work on fewer takes less time than the way to a thread and back.
+_QUICK_CHARS = 200_000  # For a shorter text, switching to a thread costs more than the work.
 
 
 async def run_abandonable(work: Callable[[*Ts], T], *arguments: *Ts) -> T:
@@ -27,5 +27,5 @@ async def run_shielded(work: Callable[[*Ts], T], *arguments: *Ts) -> T:
 
 
 async def run_by_size(size: int, work: Callable[[*Ts], T], *arguments: *Ts) -> T:
-    """Do `work` on so many characters at once if they are few, and otherwise as `run_shielded`."""
+    """Run `work` inline if its text of `size` characters is short, or else as `run_shielded`."""
     return work(*arguments) if size < _QUICK_CHARS else await run_shielded(work, *arguments)

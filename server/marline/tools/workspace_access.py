@@ -22,7 +22,7 @@ from marline.workspace import disk
 from marline.workspace.files.files import Files
 from marline.workspace.files.own_changes import own_changes
 from marline.workspace.files.read_versions import ReadVersions
-from marline.workspace.files.suggestions import refuse_slip
+from marline.workspace.files.suggestions import refuse_mistyped_path
 from marline.workspace.roots import TMP, Roots, resolve
 from marline.workspace.workspace import Workspace
 
@@ -139,7 +139,7 @@ class PathTool(BuiltInTool[A]):
         A file that only the machine's /tmp has can be read, and once it was read, changed.
         """
         given = self.roots.absolute(path)
-        refuse_slip(path, self.roots)
+        refuse_mistyped_path(path, self.roots)
         if not given.is_relative_to(TMP) or self.roots.root_of(given) or ".." in given.parts:
             return given
         sandbox = self.policy().sandbox

@@ -5,10 +5,10 @@ import subprocess
 from weakref import WeakKeyDictionary
 
 import anyio
-from anyio.lowlevel import RunVar
 
 from marline.domain.errors import ConfigError
 from marline.formats.text import one_line
+from marline.runtime.loop_lock import LoopLock
 from marline.runtime.redaction import Redactor
 
 from .presets import OWN_IF_ADDRESSED, PRESETS
@@ -17,7 +17,7 @@ _SECONDS = 60  # A password manager may ask the user first.
 
 _printed: dict[str, str] = {}
 _held: WeakKeyDictionary[object, str] = WeakKeyDictionary()
-_asking: RunVar[anyio.Lock] = RunVar("marline_key_command")
+_asking = LoopLock("marline_key_command")
 
 
 def checked_key(given: str | None, provider: str) -> str | None:
@@ -45,10 +45,8 @@ async def key_from(command: str, provider: str, refused: str | None = None) -> s
     The cache belongs to the process, since a password manager may ask the user at each run, and a
     program's adapters and event loops have no common owner.
     """
-    if (lock := _asking.get(None)) is None:
-        _asking.set(lock := anyio.Lock(fast_acquire=True))
     if _printed.get(command) in (None, refused):
-        async with lock:
+        async with _asking.get():
             if _printed.get(command) in (None, refused):
                 _printed[command] = await _run(command, provider)
     return _printed[command]

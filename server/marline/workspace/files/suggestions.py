@@ -15,8 +15,8 @@ _MAX_LISTED = 20
 _VARIABLE = re.compile(r"\$\{?[A-Z_]+\}?/")
 
 
-def refuse_slip(path: str, roots: Roots) -> None:
-    """Raise ToolError if a path's start is a slip, so that no stray folder or question results."""
+def refuse_mistyped_path(path: str, roots: Roots) -> None:
+    """Raise ToolError if a path starts with a variable, or has a wrong or missing first slash."""
     first = path.lstrip("/").partition("/")[0]
     is_here = os.path.lexists(roots.cwd / first)
     if path.startswith("/") and is_here and not os.path.lexists(f"/{first}"):

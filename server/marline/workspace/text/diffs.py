@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 _MAX_COMPARED_PAIRS = 250_000  # Beyond this, a region with no unique line is one change.
-_BLOCK_CHARS = (2**16, 2**8, 1)
+_STEP_CHARS = (2**16, 2**8, 1)  # Long texts are compared in blocks of these sizes, in turn.
 _WORD = re.compile(r"\w+|\r\n|.", re.DOTALL)
 
 
@@ -47,10 +47,10 @@ def common_ends(before: Sequence[str], after: Sequence[str]) -> tuple[int, int]:
 def common_characters(before: str, after: str) -> tuple[int, int]:
     """Return what `common_ends` does for two long texts, which are compared in blocks."""
     most, head, tail = min(len(before), len(after)), 0, 0
-    for step in _BLOCK_CHARS:
+    for step in _STEP_CHARS:
         while head + step <= most and after.startswith(before[head : head + step], head):
             head += step
-    for step in _BLOCK_CHARS:
+    for step in _STEP_CHARS:
         while head + tail + step <= most and after.endswith(
             before[-tail - step : len(before) - tail], 0, len(after) - tail
         ):

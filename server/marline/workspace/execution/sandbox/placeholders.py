@@ -53,5 +53,5 @@ def remove_abandoned(folders: Iterable[Path]) -> None:
     for path in (folder / name for folder in folders for name in (PROJECT_FOLDER, MCP_FILE)):
         with contextlib.suppress(OSError):
             if path.lstat().st_mode & 0o7777 == 0o1700:
-                with mount_point(path):
+                with mount_point(path):  # Leaving the block removes an unused placeholder.
                     pass
