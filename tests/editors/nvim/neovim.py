@@ -75,8 +75,9 @@ class Neovim:
         return self.get(f"vim.fn.join(vim.fn.getbufline('{name}', 1, '$'), '\\n')")
 
     def window(self, name):
+        """Lua for its id, or for -1 while it is closed, so that a test can wait for it."""
         is_it = f"vim.fn.bufname(vim.fn.winbufnr(w)):find('marline://{name}', 1, true)"
-        return f"vim.iter(vim.api.nvim_list_wins()):find(function(w) return {is_it} end)"
+        return f"(vim.iter(vim.api.nvim_list_wins()):find(function(w) return {is_it} end) or -1)"
 
     def buffer(self, name):
         return f"vim.fn.winbufnr({self.window(name)})"

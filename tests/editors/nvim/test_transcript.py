@@ -114,6 +114,7 @@ def test_the_panel_follows_the_screen_s_size(start):
     nvim.tmux("resize-window", "-x", "200", "-y", "50")
     until(lambda: nvim.get(f"vim.fn.winwidth({nvim.window('chat')})") == 80)
     nvim.command("Marline layout bottom")
+    until(lambda: nvim.get(f"vim.fn.winwidth({nvim.window('chat')})") == 200)
     nvim.tmux("resize-window", "-x", "80", "-y", "30")
     until(lambda: nvim.get(f"vim.api.nvim_win_get_height({nvim.window('chat')})") == 11)
     assert nvim.get(f"vim.api.nvim_win_get_height({nvim.window('input')})") == 3
