@@ -7,7 +7,7 @@ import anyio
 import pytest
 
 from marline import Agent, CompletionError
-from marline.agent.waiting import reporting_waits
+from marline.agent.waiting import Wait
 from marline.config.settings import Settings
 from marline.domain.capabilities import ListedModel
 from marline.domain.errors import ConfigError
@@ -16,6 +16,7 @@ from marline.formats.json_schema import STRICT_KEYWORDS, cut_down
 from marline.providers.default_model import closest_model
 from marline.providers.lookup import find_endpoint
 from marline.providers.wires.discovery import listed_models
+from marline.runtime.background import Background, task_group
 from marline.runtime.proxies import proxy_for
 from tests.support.engine import take_turn
 from tests.support.model_server import Hold, Http, after, refuse
@@ -445,9 +446,11 @@ async def test_a_wait_goes_on_after_the_process_was_held_up():
         told.set()
 
     told = anyio.Event()
-    async with reporting_waits("m", 0.03, emit) as wait:
+    async with task_group() as tasks:
+        wait = Wait("m", 0.03, emit, Background(tasks))
         await anyio.lowlevel.checkpoint()
         wait.restart()
         time.sleep(0.05)
         await told.wait()
+        wait.close()
     assert told.is_set()

@@ -16,10 +16,11 @@ from marline.domain.messages import Headline, Reply
 from marline.domain.usage import Purpose, Usage
 from marline.providers.http.retry import retry_delay
 from marline.providers.model import Model
+from marline.runtime.background import Background
 
 from .meter import Meter
 from .reply import ReplyBuilder
-from .waiting import reporting_waits
+from .waiting import Wait
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ class ModelCaller(Struct):
     meter: Meter
     limits: Limits
     emit: Emit
+    background: Background
 
     async def call(
         self,
@@ -107,6 +109,7 @@ class ModelCaller(Struct):
         usage: Usage | None = None
         final: Final | None = None
         is_in_text = False
+        wait = Wait(model.id, self.limits.silence_seconds, self.emit, self.background)
 
         async def receive(piece: Piece) -> None:
             nonlocal usage, is_in_text
@@ -119,11 +122,10 @@ class ModelCaller(Struct):
                 model.first_token.set()
 
         try:
-            async with reporting_waits(model.id, self.limits.silence_seconds, self.emit) as wait:
-                if request.output_schema and isinstance(model.wire, CanConstrainGeneration):
-                    final = await model.wire.constrain(request, receive)
-                else:
-                    final = await model.wire.chat(request, receive)
+            if request.output_schema and isinstance(model.wire, CanConstrainGeneration):
+                final = await model.wire.constrain(request, receive)
+            else:
+                final = await model.wire.chat(request, receive)
             if not isinstance(final, Final):
                 raise ConfigError(f"The chat method of {model.id} must return a Final.")
             usage = final.usage or usage
@@ -132,5 +134,6 @@ class ModelCaller(Struct):
             silence.is_stall = is_in_text
             raise
         finally:
+            wait.close()
             if isinstance(final, Final) or usage:
                 self.meter.record(model, self.agent, purpose, usage)

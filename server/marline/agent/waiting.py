@@ -1,48 +1,38 @@
 """Telling the user that a slow model is still being waited for."""
 
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-
-import anyio
 
 from marline.domain.events import Emit, Notice
-from marline.runtime.background import Background, task_group
+from marline.runtime.background import Background
 
 _FIRST_SECONDS = 30
 
 
 class Wait:
-    """The time since a model's last output."""
+    """Sends a notice when a model's silence gets long, and again each time that it has doubled."""
 
-    def __init__(self) -> None:
-        self.since = time.monotonic()
+    def __init__(self, model_id: str, limit: float, emit: Emit, background: Background) -> None:
+        self._model_id, self._emit, self._background = model_id, emit, background
+        self._first = min(_FIRST_SECONDS, limit / 3)
+        self.restart()
+        self._timer = background.start_later(self._first, self._report_if_due)
 
     def restart(self) -> None:
-        self.since = time.monotonic()
+        self._since, self._seconds = time.monotonic(), self._first
 
+    def close(self) -> None:
+        self._timer.cancel()
 
-@asynccontextmanager
-async def reporting_waits(model_id: str, limit: float, emit: Emit) -> AsyncIterator[Wait]:
-    """Send a notice when a wait gets long, and again each time that it has doubled."""
-    wait, first = Wait(), min(_FIRST_SECONDS, limit / 3)
+    async def _report_if_due(self) -> None:
+        if not self._timer.cancelled() and self._seconds_left() <= 0:
+            silence = f"has sent no output for {self._seconds:.0f} s"
+            self._seconds *= 2
+            await self._emit(
+                Notice("info", f"Still waiting for {self._model_id}, which {silence}.")
+            )
+        if not self._timer.cancelled():  # New output may bring the next notice forward.
+            seconds = min(self._seconds_left(), self._first)
+            self._timer = self._background.start_later(seconds, self._report_if_due)
 
-    async def report() -> None:
-        since, seconds = wait.since, first
-        while True:
-            await anyio.sleep(min(max(since + seconds - time.monotonic(), 0), first))
-            if wait.since != since:
-                since, seconds = wait.since, first
-            elif time.monotonic() >= since + seconds:
-                text = (
-                    f"Still waiting for {model_id}, which has sent no output for {seconds:.0f} s."
-                )
-                await emit(Notice("info", text))
-                seconds *= 2
-
-    async with task_group() as tasks:
-        timer = Background(tasks).start_later(first, report)
-        try:
-            yield wait
-        finally:
-            timer.cancel()
+    def _seconds_left(self) -> float:
+        return self._since + self._seconds - time.monotonic()

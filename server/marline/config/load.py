@@ -51,18 +51,15 @@ def load_settings(project: Path | None, flags: Mapping[str, Any] | None = None) 
     merged = read_layer(paths.user_config_file())
     warnings = []
     if project and (file := paths.project_config_file(project)) != paths.user_config_file():
-        layer = read_layer(file)
-        if (
-            layer
-            and not trust.is_trusted(project)
-            and (held := trust.keys_needing_trust(layer, merged))
-        ):
+        layer, is_trusted = read_layer(file), trust.is_trusted(project)
+        if not is_trusted and (held := trust.keys_needing_trust(layer, merged)):
             warnings.append(
                 f"Ignored {', '.join(held)} in {file}: run `marline trust` in that project first."
             )
             layer = {key: value for key, value in layer.items() if key not in held}
         merged = _merge(merged, layer)
-        if not trust.is_trusted(project) and trust.is_trusted(main := paths.main_worktree(project)):
+        main = project if is_trusted else paths.main_worktree(project)
+        if main != project and trust.is_trusted(main):
             rules = read_layer(paths.project_config_file(main)).get("permissions", {})
             merged = _merge(merged, {"permissions": rules})
     for key in _VARIABLES:

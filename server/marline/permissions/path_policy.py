@@ -65,7 +65,7 @@ class PathPolicy(Struct, frozen=True, kw_only=True):
         """Check one use of a path. What the sandbox rules on, by `in_sandbox`, is not asked."""
         path, name = resolve(given), self.roots.short(given)
         # A link's own name counts as well as its target's.
-        spellings = {path, resolve(given.parent) / given.name}
+        spellings = {path} if path == given else {path, resolve(given.parent) / given.name}
         spellings |= {Path(name)} if self.roots.is_scratch(path) else set()
         changes, shows = access in ("write", "touch", "create"), access in ("read", "touch")
         action, origin = "edit" if changes else "read", self.roots.origin

@@ -7,11 +7,12 @@ and a module whose source has changed is compiled again.
 
 import contextlib
 import marshal
+import mmap
 import os
 import sys
 from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from importlib.util import MAGIC_NUMBER, cache_from_source, spec_from_file_location
+from importlib.util import MAGIC_NUMBER, cache_from_source
 from types import CodeType
 
 # The folder of a module's package, its source file, that file's time and size, and its code.
@@ -22,7 +23,7 @@ _Entry = tuple[str, str, tuple[int, int], CodeType]
 def bundled_imports(importer: str) -> Iterator[None]:
     """Serve the imports in the block from the bundle of the source file `importer`."""
     file = cache_from_source(importer.removesuffix(".py") + "-imports.py")
-    finder = _Finder(_read(file))
+    finder = _Finder(file)
     sys.meta_path.insert(sys.meta_path.index(PathFinder), finder)
     try:
         yield
@@ -35,8 +36,9 @@ def bundled_imports(importer: str) -> Iterator[None]:
 class _Finder:
     """Finds the modules inside packages. `sys.path` alone decides which package a name means."""
 
-    def __init__(self, bundled: dict[str, _Entry]) -> None:
-        self._bundled = bundled
+    def __init__(self, file: str) -> None:
+        self._file = file
+        self._bundled = _read(file)
         self.used: dict[str, _Entry] = {}
         self.has_missed = False
 
@@ -51,7 +53,12 @@ class _Finder:
                 return None
             self.has_missed = True
         _, source, _, code = self.used[name] = entry
-        return spec_from_file_location(name, source, loader=_Loader(name, source, code))
+        # `spec_from_file_location` would take several times as long.
+        spec = ModuleSpec(name, _Loader(name, source, code), origin=source)
+        spec.has_location, spec.cached = True, self._file
+        if source.endswith(f"{os.sep}__init__.py"):
+            spec.submodule_search_locations = [os.path.dirname(source)]
+        return spec
 
 
 class _Loader(SourceFileLoader):
@@ -80,9 +87,14 @@ def _stamp(file: str) -> tuple[int, int] | None:
 
 
 def _read(file: str) -> dict[str, _Entry]:
-    with contextlib.suppress(OSError, EOFError, ValueError, TypeError), open(file, "rb") as stream:
-        if stream.read(len(MAGIC_NUMBER)) == MAGIC_NUMBER:
-            return dict(marshal.loads(stream.read()))
+    with (
+        contextlib.suppress(OSError, EOFError, ValueError, TypeError),
+        open(file, "rb") as stream,
+        mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
+        if data[: len(MAGIC_NUMBER)] == MAGIC_NUMBER:
+            with memoryview(data)[len(MAGIC_NUMBER) :] as entries:
+                return dict(marshal.loads(entries))
     return {}
 
 

@@ -15,7 +15,8 @@ TMP = Path("/tmp")
 def resolve(path: Path) -> Path:
     """Return the absolute path with its links followed, as far as they can be read."""
     try:
-        return Path(os.path.realpath(path))
+        real = os.path.realpath(path)
+        return path if real == str(path) else Path(real)  # Parsing a path again is slow.
     except OSError:  # A link that may not be read cannot be followed either.
         return Path(os.path.abspath(path))
 

@@ -110,7 +110,7 @@ class AgentFactory(Struct, kw_only=True):
         may_spawn = spawn if role.depth < limits.subagent_depth else None
         built_in = built_in_tools(access, history, self.services, may_spawn) if access else ()
         tools = toolset(built_in, self.extensions.tools, role.tools, history)
-        caller = ModelCaller(history.agent, self.meter, limits, emit)
+        caller = ModelCaller(history.agent, self.meter, limits, emit, self.background)
         summariser = Summariser(
             lambda: self.models.cheap_models(context.model, settings),
             partial(caller.complete_quietly, purpose="compaction"),

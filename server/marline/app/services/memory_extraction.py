@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 _MAX_ATTEMPTS = 3
 _MAX_AT_ONCE = 5
 _HEAD_START_SECONDS = 0.1  # The main request goes first, since a server may take only one.
+_SENDING_SECONDS = 0.02  # By then the prompt's request is on its way.
 _LOCK_RETRY_SECONDS = 0.5
 
 log = logging.getLogger(__name__)
@@ -56,7 +57,7 @@ class SessionMemory:
             self.find_directives()
 
         self._prompts.append(prompt)
-        self._extractor.background.start(find_soon)
+        self._extractor.background.start_later(_SENDING_SECONDS, find_soon)
 
     def find_directives(self) -> None:
         config = self.config
@@ -169,7 +170,7 @@ class MemoryExtractor:
 
         models, session = self._models, self.sessions.get(directive.session_id)
         meter = session.meter if session else Meter(Ledger(self._database), directive.session_id)
-        caller = ModelCaller(None, meter, settings.limits, discard_event)
+        caller = ModelCaller(None, meter, settings.limits, discard_event, self.background)
         request = request_for(directive.words, store.all())
         *cheap, own = models.cheap_models(models.get(directive.model, settings), settings)
 

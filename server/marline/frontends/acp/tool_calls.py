@@ -27,6 +27,7 @@ _HINTS = {
 class _OpenCall(Struct):
     session_id: str
     tail: str = ""
+    shown: tuple[Headline, dict[str, Any]] | None = None
     pinned: list[content.ToolCallContent] = field(default_factory=list)
 
 
@@ -49,6 +50,14 @@ class ToolCalls:
     async def patch(self, call_id: str, **changes: Any) -> None:
         if call := self.open.get(call_id):
             await self._send(updates.ToolCallUpdate(call_id, **changes), call.session_id)
+
+    async def show_input(self, event: events.ToolCallInput, label: str) -> None:
+        """Show a call's arguments, unless their last snapshot already had them all."""
+        call = self.open.get(event.call_id)
+        if call and call.shown != (event.headline, event.input):
+            call.shown = event.headline, event.input
+            shown = headline_fields(event.headline, label)
+            await self.patch(event.call_id, raw_input=event.input, **shown)
 
     async def pin(self, call_id: str, item: content.ToolCallContent) -> None:
         """Show a terminal or a child session in a call, and keep it there when the call ends."""

@@ -89,8 +89,7 @@ class SessionView:
             case events.ToolCallDelta():
                 await self._send_delta(event)
             case events.ToolCallInput():
-                shown = headline_fields(event.headline, self._subagents.label(event.agent))
-                await self._calls.patch(event.call_id, raw_input=event.input, **shown)
+                await self._calls.show_input(event, self._subagents.label(event.agent))
             case events.ToolCallRunning():
                 await self._calls.patch(event.call_id, status="in_progress")
             case events.ToolCallOutput():

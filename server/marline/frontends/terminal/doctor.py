@@ -99,7 +99,7 @@ async def _check_live(app: Application, settings: Settings) -> int:
 
     try:
         model = app.models.for_session(await app.usable_model(settings), settings)
-        return await LiveCheck(model, settings, Ledger(app.database)).run()
+        return await LiveCheck(model, settings, Ledger(app.database), app.background).run()
     except MarlineError as error:
         write(f"FAIL  live check: {error}\n")
         return 1

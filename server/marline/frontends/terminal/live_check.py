@@ -26,6 +26,7 @@ from marline.domain.messages import (
 from marline.domain.usage import Usage
 from marline.providers.model import Model
 from marline.providers.wires.adapter import Adapter
+from marline.runtime.background import Background
 from marline.store.ledger import Ledger
 
 from .printing import write
@@ -50,10 +51,12 @@ class _Step(Struct):
 
 
 class LiveCheck:
-    def __init__(self, model: Model, settings: Settings, ledger: Ledger) -> None:
+    def __init__(
+        self, model: Model, settings: Settings, ledger: Ledger, background: Background
+    ) -> None:
         self._model = model
         self._meter = Meter(ledger, _SESSION)
-        self._caller = ModelCaller(None, self._meter, settings.limits, self._show)
+        self._caller = ModelCaller(None, self._meter, settings.limits, self._show, background)
         self._effort = settings.reasoning_effort
         self._messages: list[Message] = []
         self._usages: list[Usage] = []

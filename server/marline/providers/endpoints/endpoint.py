@@ -15,6 +15,8 @@ from marline.store.tokens import stored, stored_secrets
 from .keys import keys_in_use
 from .presets import CHATGPT, PRESETS, Preset
 
+_PRESET_VARIABLES = frozenset(name for preset in PRESETS.values() for name in preset.key_variables)
+
 
 class Endpoint(Struct, frozen=True, kw_only=True):
     """The address of one provider, and the means to sign in there.
@@ -115,5 +117,5 @@ def key_variables(settings: Settings) -> set[str]:
 
 
 def _usual_variables(settings: Settings) -> set[str]:
-    names = {name for preset in PRESETS.values() for name in preset.key_variables}
-    return names | {own.api_key_env for own in settings.providers.values() if own.api_key_env}
+    own = {provider.api_key_env for provider in settings.providers.values() if provider.api_key_env}
+    return own | _PRESET_VARIABLES

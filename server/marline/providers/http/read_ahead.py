@@ -20,10 +20,10 @@ class ReadAhead(contextlib.AsyncExitStack):
     The task pays only then, so it starts when chunks arrive at more than a thousand a second.
     """
 
-    def __init__(self, chunks: AsyncIterator[bytes]) -> None:
+    def __init__(self, response: httpx.Response) -> None:
         super().__init__()
         self._has_ended = False
-        self._source = chunks
+        self._source = _chunks(response)
         self._is_ahead = False
         self._count = 0
         self._since = time.monotonic()
@@ -66,3 +66,11 @@ class ReadAhead(contextlib.AsyncExitStack):
             self._failure = error
         self._has_ended = True
         self._changed.fire()
+
+
+def _chunks(response: httpx.Response) -> AsyncIterator[bytes]:
+    """Return the body's chunks. A body that needs no decoding skips two layers of httpx."""
+    if "content-encoding" in response.headers:
+        return response.aiter_bytes()
+    assert isinstance(response.stream, httpx.AsyncByteStream)
+    return aiter(response.stream)

@@ -89,15 +89,15 @@ def data_url(image: Image) -> str:
 def _with_images_apart(messages: Sequence[Message]) -> Iterator[Message]:
     """Yield the messages with a round's images after its results, where every wire takes them."""
     shown: list[UserPart] = []
-    calls: Sequence[ToolCall] = ()
+    reply = Reply((), "")
     for message in messages:
-        if shown and not isinstance(message, ToolResult):
-            yield UserMessage(tuple(shown), "images")
-            shown = []
-        if isinstance(message, Reply):
-            calls = message.calls
-        if isinstance(message, ToolResult) and message.images:
-            shown += _labelled_images(message, calls)
+        if not isinstance(message, ToolResult):
+            reply = message if isinstance(message, Reply) else reply
+            if shown:
+                yield UserMessage(tuple(shown), "images")
+                shown = []
+        elif message.images:
+            shown += _labelled_images(message, reply.calls)
         yield message
     if shown:
         yield UserMessage(tuple(shown), "images")

@@ -100,8 +100,8 @@ class Adaptation:
         return self.why_refused(hash(image)) or self.why_refused((hash(image), id(image)))
 
     def is_void(self, reply: Reply) -> bool:
-        is_signed = any(part.signature for part in reply.parts)
-        return is_signed and (reply.id in self._void or reply.id in self._known_void)
+        is_listed = reply.id in self._void or reply.id in self._known_void
+        return is_listed and any(part.signature for part in reply.parts)
 
     def without_options(self, request: ChatRequest) -> ChatRequest:
         refused = (name for name, option in self._options.items() if option in self._refused)

@@ -90,7 +90,7 @@ async def read_reply(
     frames = reader.framing()
     unframed: bytearray | None = bytearray()  # This holds the body until an event is seen.
     try:
-        async with ReadAhead(response.aiter_bytes()) as body:
+        async with ReadAhead(response) as body:
             while not reader.ended and (chunk := await body.take()):
                 if batch := frames.feed(chunk):
                     unframed = None
