@@ -80,6 +80,8 @@ class LeakedCalls:
             await self._receive(ToolPiece(number, arguments))
 
     def _calls_in(self, text: str) -> list[Call]:
+        if not text:
+            return []
         if text.startswith(_PATCH):
             is_whole = text.endswith("*** End Patch") and "apply_patch" in self._offered
             return [("apply_patch", to_json({"patch": text}).decode())] if is_whole else []

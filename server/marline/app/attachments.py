@@ -13,6 +13,7 @@ from marline.domain.events import Emit, Notice
 from marline.domain.messages import Image, Resource
 from marline.domain.profile import Profile
 from marline.formats.markdown import without_code
+from marline.formats.patterns import lazy_pattern
 from marline.formats.text import one_line, well_formed
 from marline.tools.files.media.kinds import MEDIA_SUFFIXES
 from marline.workspace.files.files import Files, NotText
@@ -22,14 +23,14 @@ from marline.workspace.text.line_endings import lines_of
 from .editor_context import open_files, reported_problems, uncommitted_changes
 
 _IMAGE_SUFFIXES = MEDIA_SUFFIXES - {".pdf"}
-_MENTION = re.compile(
+_MENTION = lazy_pattern(
     r"""(?<![^\s(\[{<,;"'“（，])@"""
     r"""(?:"([^"\n]+)"(:\d[\d-]*|#[\w-]+)?|'([^'\n]+)'|((?:\\ |(?![,;]@)[^\s，。）])+))"""
 )
-_LINES = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|:\d+)?")
+_LINES = lazy_pattern(r"(.+?)(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|:\d+)?")
 _PUNCTUATION = ".,;:!?)]}>'\"`”*"
 # This looks ahead, because a name may have spaces, so each path may also be part of a longer one.
-_IMAGE_PATH = re.compile(
+_IMAGE_PATH = lazy_pattern(
     r"""(?i)(?<![^\s'"])(?=((?:file:///|~?/|[a-z]:\\).{1,500}?(?:"""
     + "|".join(map(re.escape, _IMAGE_SUFFIXES))
     + r"))(?!\w))"

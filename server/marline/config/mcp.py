@@ -10,6 +10,7 @@ import msgspec
 
 from marline.domain.errors import ConfigError
 from marline.formats.json import from_json
+from marline.formats.patterns import lazy_pattern
 
 from . import paths, trust
 from .documents import read_document
@@ -22,7 +23,7 @@ _TOKEN_SHAPE = r"(?=[A-Za-z0-9]{12})[A-Za-z]*\d+[A-Za-z]+\d|[0-9a-f]{8}-[0-9a-f]
 _SHARED_KEYS = ("command", "args", "env", "cwd", "url", "headers")
 _OAUTH_KEYS = {"clientId": "client_id", "clientSecret": "client_secret"}
 _OAUTH_KEYS |= {"callbackPort": "callback_port", "scopes": "scopes"}
-_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+_VARIABLE = lazy_pattern(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 
 _tokens: set[str] = set()
 

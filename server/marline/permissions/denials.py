@@ -10,10 +10,12 @@ import os
 import re
 from collections.abc import Sequence
 
+from marline.formats.patterns import lazy_pattern
+
 # These programs run whatever they are given.
 WRAPPERS = {"env", "sudo", "doas", "xargs", "time", "timeout", "nice", "nohup", "command", "exec"}
 WRAPPERS |= {"find", "watch", "stdbuf", "setsid", "builtin", "busybox", "npx", "uvx", "ssh"}
-WITH_SUBCOMMANDS = re.compile(
+WITH_SUBCOMMANDS = lazy_pattern(
     r"git|gh|npm|pnpm|yarn|bun|cargo|go|make|just|docker|kubectl|uv|pip[\d.]*|poetry|dotnet|mvn"
     r"|gradlew?|bundle|apt|terraform|helm"
 )

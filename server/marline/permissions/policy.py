@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from marline.domain.permissions import Connect, Fetch, Mode, Need, Read, Run, Use, Write
+from marline.formats.patterns import lazy_pattern
 from marline.workspace.execution.processes import shell_argv
 from marline.workspace.execution.sandbox.sandbox import Sandbox
 from marline.workspace.files.sensitive import is_secret_name
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 _PROBE_SECONDS = 3  # All the parts of a line that run ahead of time share this.
 # Packages come with public certificates and test keys, which are no secrets of the user's.
-_INSTALLED = re.compile(r"/(site-packages|node_modules)/.*\.(pem|key|p12|pfx)$")
+_INSTALLED = lazy_pattern(r"/(site-packages|node_modules)/.*\.(pem|key|p12|pfx)$")
 _DESTROY_TREES = ("rm", "find", "chmod", "chown", "rsync")
 
 

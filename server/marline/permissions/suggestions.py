@@ -6,23 +6,25 @@ import re
 import shlex
 from pathlib import Path
 
+from marline.formats.patterns import lazy_pattern
+
 from .denials import WITH_SUBCOMMANDS, WRAPPERS
 from .rules import Rule
 
 # For these only the exact command is offered, since other arguments could do anything.
-_OPEN_ENDED = re.compile(
+_OPEN_ENDED = lazy_pattern(
     r"(ba|z|da|fi|k)?sh|python[\d.]*|node|deno|perl|ruby|php|lua|g?awk|sed|eval|source|\.|rm|rmdir"
     r"|mv|cp|dd|ln|tee|chmod|chown|kill|pkill|killall|curl|wget|scp|rsync|tar|zip|unzip|sort|rg|grep"
     r"|uniq|truncate|shred|export|sqlite3|psql|mysql|java|tsx|ts-node|exec|dlx|x"
 )
 # These take files and options, and have no subcommands.
-_FLAT = re.compile(
+_FLAT = lazy_pattern(
     r"pytest|mypy|pyright|pylint|flake8|black|isort|tox|jest|mocha|eslint|prettier|tsc|rspec"
     r"|phpunit|mkdir|touch|gcc|g\+\+|cc|clang|unittest"
 )
 _SAFE_GIT_SUBCOMMANDS = {"add", "commit", "fetch", "pull", "merge", "cherry-pick"}
 _GROUPS = {"run", "compose", "pip", "mod", "state", "image", "container", "volume", "config"}
-_SUBCOMMAND = re.compile(r"[a-zA-Z][\w:-]*")
+_SUBCOMMAND = lazy_pattern(r"[a-zA-Z][\w:-]*")
 _MAX_SUBCOMMANDS = 3
 
 

@@ -7,11 +7,12 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 
 from marline.domain.errors import ToolError
+from marline.formats.patterns import lazy_pattern
 
 # A shorter key may be an ordinary word, as `ollama` is, and hiding it would garble the text.
 _LEAST_MASKED_CHARS = 16
 _LEAST_HIDDEN_CHARS = 8
-_MASK = re.compile(r"\[secret:[0-9a-f]{8}\]")
+_MASK = lazy_pattern(r"\[secret:[0-9a-f]{8}\]")
 # Each token prefix maps to the pattern of the rest. Searching for the prefixes alone is quick.
 _FORMATS = {
     "sk-": r"(?=[\w-]{0,200}\d)(?=[\w-]{0,200}([A-Z]|[a-z0-9]{32}))[\w-]{20,}",

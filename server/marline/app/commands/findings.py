@@ -6,16 +6,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from marline.domain.events import Finding
+from marline.formats.patterns import lazy_pattern
 from marline.formats.text import one_line
 from marline.workspace.roots import resolve
 
 # An item starts at a list marker, a heading or a paragraph that is not indented.
-_ITEM_START = re.compile(r"(?m)^(?= ?(?:[-*+]|\d+[.)]|#+) )|\n\n(?=\S)|^(?=\S+:\d)")
+_ITEM_START = lazy_pattern(r"(?m)^(?= ?(?:[-*+]|\d+[.)]|#+) )|\n\n(?=\S)|^(?=\S+:\d)")
 # A bare path is tried only where a word starts, which keeps the search fast in a long word.
-_PLACE = re.compile(
+_PLACE = lazy_pattern(
     r"`([^`\n]+?):(\d{1,7})[\d:–-]*+`|(?<![^\s`*(\[])([^\s`*(\[]+?):(\d{1,7})(?:[:–-]\d+)?"
 )
-_DECORATION = re.compile(r"^\s*([-*+]|\d+[.)]|#+)\s|\*\*|`")
+_DECORATION = lazy_pattern(r"^\s*([-*+]|\d+[.)]|#+)\s|\*\*|`")
 
 
 def findings_in(review: str, folders: Sequence[Path]) -> Iterator[Finding]:

@@ -1,8 +1,8 @@
 """Patterns for English that marks a lasting directive, and for English that only resembles one."""
 
-import re
+from marline.formats.patterns import lazy_pattern
 
-FILLER = re.compile(
+FILLER = lazy_pattern(
     r"(?:[-*\d.)( ]+|(?:please|pls|and|but|so|also|ok(?:ay)?|oh|hey|hi|btw|fyi|just|then|now|"
     r"thanks|actually|from now on|"
     r"(?:in|for|on) (?:this|our|my) (?:project|repo\w*|code ?base|team)|"
@@ -10,8 +10,10 @@ FILLER = re.compile(
     r"i(?: want| need|'d like| would like|'d prefer) (?:for )?you(?: to)?|"
     r"(?:make sure|be sure|try) (?:to|(?:that )?you)|let'?s)\b,? *)*"
 )
-POLITE = re.compile(r"(?:^|, )(?:\w+ )?(?:can|could|would|will) you (?!tell|explain|remember [wh])")
-LASTING = re.compile(
+POLITE = lazy_pattern(
+    r"(?:^|, )(?:\w+ )?(?:can|could|would|will) you (?!tell|explain|remember [wh])"
+)
+LASTING = lazy_pattern(
     r"(?<!days )(?<!weeks )(?<!hours )(?<!minutes )"
     r"\bfrom (?:now|here|today|this point) (?:on|forward)\b|"
     r"\b(?:henceforth|(?:going|moving) forward(?! (?:and|or|in|to|through|a|one)\b)|"
@@ -25,7 +27,7 @@ LASTING = re.compile(
     r"^next time\b(?! the| it)|"
     r"\b(?:don't|do not|please|avoid|use)\b.* in (?:the )?future\W*$|, permanently\W*$"
 )
-ABOUT_US = re.compile(
+ABOUT_US = lazy_pattern(
     r"call me (?!back|when|if|once|after|crazy|paranoid|old|lazy|out|on |at )|my name(?: is|'s) |"
     r"(?:address|refer to) me |i go by |my pronouns |"
     r"your name(?: is|'s| will be) |call yourself |"
@@ -47,7 +49,7 @@ NOT_AN_ORDER = (
     r"(?:mind|the|an?|in|on|at|with|after|before|when|null|none|true|false|empty|zero|seen|got|"
     r"had|been|saw|heard|thought|knew|happy|good|same|\w+[^e\W]ed|\w{3,}ing|\w+[^su\W]s)\b"
 )
-ORDER = re.compile(
+ORDER = lazy_pattern(
     rf"(?:always|never(?: ever)?|(?:don't|do not) ever|default to) (?!{NOT_AN_ORDER})|"
     r"we (?:always|never|only ever) (?!get|see|hit|end|\w+ed\b|\w+ (?:a|an) \d|had|got|saw)|"
     r"(?:i (?:always |generally |usually |strongly |much |really )?)?prefer |my preference|"
@@ -56,9 +58,9 @@ ORDER = re.compile(
     r"(?:before|after) (?:every|each|any) (?:commit|push|pr|change|edit|task)$|"
     r"(?:stop|quit) (?:adding|using|putting|writing) .*(?:your|every|all|answers|replies|commit)"
 )
-BY_DEFAULT = re.compile(r"by default,? (?:use|write|answer|reply|assume|keep|run|put|prefer)\b")
+BY_DEFAULT = lazy_pattern(r"by default,? (?:use|write|answer|reply|assume|keep|run|put|prefer)\b")
 # Other signs that a statement is meant beyond this task, wherever they stand in it.
-GENERAL = re.compile(
+GENERAL = lazy_pattern(
     r"\b(?:"
     r"(?:team|project|repo|hard|firm) (?:rule|convention|policy)\W*$|standing (?:preference|order|"
     r"instruction)|general preference|permanent(?:ly)? (?:preference|from)|"
@@ -98,12 +100,12 @@ GENERAL = re.compile(
     r"please)\b"
 )
 # An order or a house rule lasts if it also says that it is for every time or every place.
-RULE = re.compile(
+RULE = lazy_pattern(
     r"(?:no|don'?t|do not|avoid|only|use|keep|stick|skip|ask|explain|show|tell|give|answer|reply|"
     r"be|include|mention|run|write|put|follow|leave|stop|we (?:only )?(?:use|write|follow|keep|"
     r"put|do|don't)|i (?:want|like|need|use))\b|(?:\w+ ){1,3}(?:must|should|needs?|go(?:es)?)\b"
 )
-EVERY_TIME = re.compile(
+EVERY_TIME = lazy_pattern(
     r"(?:, |[-–—] )(?:ever|always|every (?:single )?time|each time|everywhere|period)\W*$|"
     r"\ball the time\b|\bonly ever\b|\bwhenever (?:possible|you|it comes)|"
     r"\b(?:any|every|all)\w* (?:\w+ ){0,2}you (?:make|write|create|add|touch|generate|give|do)\b|"
@@ -111,11 +113,11 @@ EVERY_TIME = re.compile(
     r"\b(?:always|never)\b.* in (?:this|our|my) (?:project|repo\w*|code ?base)\b"
 )
 # An order about one piece of code is a task.
-SPECIFIC_CODE = re.compile(
+SPECIFIC_CODE = lazy_pattern(
     r"\w\(\)|\b(?:here|this time|for now|right now)\b(?! on)|"
     r"\b(?:this|that|these|the)(?: \S+){0,2} (?:function|method|endpoint|handler|loop|class|query|"
     r"button|form|field|component|parser|modal|dialog|worker|route|hook|callback|cache|page|view|"
     r"header|column|sidebar|spinner|list|response|request|connection|job|script|test|case|one)\b|"
     r"\bthis (?:file|pr|task|change|fix|bug|module)\b"
 )
-SUBJECT = re.compile(r"(?:it|the|this|that|they|our|my|x)\b")
+SUBJECT = lazy_pattern(r"(?:it|the|this|that|they|our|my|x)\b")

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from marline.domain.errors import ConfigError
 from marline.formats.markdown import without_code
+from marline.formats.patterns import lazy_pattern
 from marline.workspace.roots import resolve
 
 from .user_files import UserFiles
 
-_IMPORT = re.compile(r"(?<![^\s(*_\[])@(\"[^\"\n\0]+\"|(?:\\ |[^\s\0，。；）])+)")
-_SURELY_A_PATH = re.compile(r"(\.\.?|~)/.*|.*\.(md|mdx|txt)")
+_IMPORT = lazy_pattern(r"(?<![^\s(*_\[])@(\"[^\"\n\0]+\"|(?:\\ |[^\s\0，。；）])+)")
+_SURELY_A_PATH = lazy_pattern(r"(\.\.?|~)/.*|.*\.(md|mdx|txt)")
 _MAX_HOPS = 5
 
 

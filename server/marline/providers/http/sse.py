@@ -1,10 +1,11 @@
 """Server-sent events and JSON lines, framed on bytes: JSON may hold U+2028, which ends no line."""
 
 import codecs
-from typing import NamedTuple
+
+from msgspec import Struct
 
 
-class ServerEvent(NamedTuple):
+class ServerEvent(Struct, frozen=True, gc=False):
     name: bytes
     data: bytes
 

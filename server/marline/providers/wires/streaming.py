@@ -120,7 +120,7 @@ async def read_reply(
 
 def _read_event(event: ServerEvent, reader: StreamReader, pieces: list[Piece]) -> str | None:
     """Add the event's pieces to the list. Return the event's text if it is an error."""
-    name, data = event[0], event[1].strip()
+    name, data = event.name, event.data.strip()
     if data == b"[DONE]":
         reader.at_done_marker()
     elif data and name != b"ping":

@@ -1,6 +1,5 @@
 """`read_file`: which kind of file it is, and the lines of one that is text."""
 
-import re
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,6 +11,7 @@ from marline.domain.errors import ToolError
 from marline.domain.messages import Headline
 from marline.domain.permissions import Need, Read
 from marline.domain.tools import Invocation, ToolOutput, given_text
+from marline.formats.patterns import lazy_pattern
 from marline.formats.text import well_formed
 from marline.runtime.threads import run_by_size
 from marline.tools.base import Arguments
@@ -31,7 +31,7 @@ _LINE_CHARS = 2000
 _NEAR_LINES = 3
 _FULLY_NUMBERED_LINES = 50
 _NUMBER_STEP = 5
-_LOOKS_NUMBERED = re.compile(r"\d+\t")
+_LOOKS_NUMBERED = lazy_pattern(r"\d+\t")
 
 
 class ReadArguments(Arguments):

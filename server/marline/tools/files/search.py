@@ -14,6 +14,7 @@ from marline.domain.errors import ToolError
 from marline.domain.messages import Headline
 from marline.domain.permissions import Need, Read
 from marline.domain.tools import Invocation, ToolOutput, given_text
+from marline.formats.patterns import lazy_pattern
 from marline.formats.text import one_line
 from marline.runtime.threads import run_abandonable
 from marline.tools.base import A, Arguments
@@ -27,8 +28,8 @@ _MAX_FILES = 500
 _MAX_CONTEXT = 100
 _UNGROUPED_LINES = 20
 _NAMED_FOLDERS = 5
-_DEPENDENCIES = re.compile(r"venv|^\.?env$|node_modules|vendor|site-packages")
-_LOOKS_LIKE_CODE = re.compile(r"[^\\]*\w(\(|\[)[^\\]*")  # This matches add(a, b) or items[0].
+_DEPENDENCIES = lazy_pattern(r"venv|^\.?env$|node_modules|vendor|site-packages")
+_LOOKS_LIKE_CODE = lazy_pattern(r"[^\\]*\w(\(|\[)[^\\]*")  # This matches add(a, b) or items[0].
 _NO_REGEX = (
     "[The pattern is no regular expression ({}), so it was searched as plain text. "
     "In a regular expression, put \\ before a literal ( [ or *.]"

@@ -5,13 +5,14 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from marline.domain.errors import ToolError
 from marline.domain.messages import Resource, UserMessage, UserPart
+from marline.formats.patterns import lazy_pattern
 from marline.formats.text import head_and_tail, well_formed
 
 from .server import McpServerHandle
 
 Warn = Callable[[str], Awaitable[None]]
 
-_MENTION = re.compile(r"(?<![\w@/])@([\w.-]+):(\S+)")
+_MENTION = lazy_pattern(r"(?<![\w@/])@([\w.-]+):(\S+)")
 _NOT_FROM_SERVERS = ("file", "untitled", "http", "https")
 _MAX_CHARS = 100_000
 

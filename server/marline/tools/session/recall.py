@@ -1,6 +1,5 @@
 """`recall`, which searches and reads what has left the model's context."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -9,11 +8,12 @@ from marline.domain.entries import Log
 from marline.domain.errors import ToolError
 from marline.domain.messages import Headline
 from marline.domain.tools import Invocation, ToolOutput, given_text
+from marline.formats.patterns import lazy_pattern
 from marline.formats.text import one_line
 from marline.runtime.threads import run_abandonable
 from marline.tools.base import Arguments, BuiltInTool
 
-_REFERENCE = re.compile(r"""["']?(#?)([a-z2-7]{9})(?:[:\s]+(\d{1,10}))?["']?""")
+_REFERENCE = lazy_pattern(r"""["']?(#?)([a-z2-7]{9})(?:[:\s]+(\d{1,10}))?["']?""")
 _PAGE_CHARS = 20_000
 _MAX_HITS = 6
 

@@ -2,6 +2,8 @@
 
 import re
 
+from marline.formats.patterns import lazy_pattern
+
 _SCANNED_CHARS = 20_000
 _BLOCKED = (
     r"(?i)read-only file system|permission denied|operation not permitted|resource busy|"
@@ -18,12 +20,12 @@ SANDBOXED = (
     "repeat the command with outside_sandbox, and the user is asked.]"
 )
 _FAILED_START = r"bwrap: Can't (create file at|mkdir|find source path|bind mount).*(\n\[.*\])+"
-_PATCH_COMMAND = re.compile(r"\bapply_?patch: (command )?not found$", re.MULTILINE)
+_PATCH_COMMAND = lazy_pattern(r"\bapply_?patch: (command )?not found$", re.MULTILINE)
 _NO_PATCH_COMMAND = (
     "[apply_patch is a tool, not a command, so the patch was not applied. Call the apply_patch "
     "tool with it, and run other commands in a call of their own.]"
 )
-_LEFT_RUNNING = re.compile(r"(?<![&\\])&\s*(disown|echo [^\n;&|]*)?\s*$")
+_LEFT_RUNNING = lazy_pattern(r"(?<![&\\])&\s*(disown|echo [^\n;&|]*)?\s*$")
 _ENDED_TOO = "[What & started has ended with the command. Set background to keep it running.]"
 
 

@@ -1,13 +1,13 @@
 """Keeping the file's own spacing, quotes and dashes in text that a model misquoted and copied."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from marline.formats.patterns import lazy_pattern
 from marline.workspace.text.diffs import splices
 
-_SPACED_TOKEN = re.compile(r"([^\S\n]*)(\w+|\S|\n)")
-_WORD = re.compile(r"\w")
+_SPACED_TOKEN = lazy_pattern(r"([^\S\n]*)(\w+|\S|\n)")
+_WORD = lazy_pattern(r"\w")
 _LINE_END = "\n"
 
 

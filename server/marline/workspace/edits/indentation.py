@@ -2,19 +2,20 @@
 
 import bisect
 import itertools
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from marline.formats.patterns import lazy_pattern
+
 _TAB_WIDTH = 4
 _SAMPLED_LINES = 2000
 
-_OPENS_BLOCK = re.compile(r"(?!\s*+(#|//|\*|case\b)).*([:{\[(]|\bthen|\bdo)\s*$")
-_CLOSES_BLOCK = re.compile(
+_OPENS_BLOCK = lazy_pattern(r"(?!\s*+(#|//|\*|case\b)).*([:{\[(]|\bthen|\bdo)\s*$")
+_CLOSES_BLOCK = lazy_pattern(
     r"\s*([)\]}]|</|#(if|el|endif|define)|(else|elif|except|finally|end|fi|done|esac)\b)"
 )
-_LEAVES_BLOCK = re.compile(r"(return|raise|throw|break|continue|pass)\b")
+_LEAVES_BLOCK = lazy_pattern(r"(return|raise|throw|break|continue|pass)\b")
 _LONG_STRING_MARKS = ('"""', "'''", "`", "<<")
 
 

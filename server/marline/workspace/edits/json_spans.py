@@ -4,8 +4,10 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
+from marline.formats.patterns import lazy_pattern
+
 _SPACE = r"[ \t\r\n]*"
-_GAP = re.compile(f"{_SPACE}[,:]?{_SPACE}")
+_GAP = lazy_pattern(f"{_SPACE}[,:]?{_SPACE}")
 _DECODER = json.JSONDecoder()
 
 

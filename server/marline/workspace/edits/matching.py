@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, partial
 from typing import NamedTuple
 
+from marline.formats.patterns import lazy_pattern
 from marline.workspace.text.diffs import Splice
 from marline.workspace.text.line_endings import lines_of
 
@@ -15,7 +16,7 @@ from .indentation import IndentStyle, Reindenter, block_end, style_of
 
 _MAX_LOOSE_CHARS = 4_000_000
 _MAX_MATCHES = 10
-_TOKEN = re.compile(r"\w+|\S")
+_TOKEN = lazy_pattern(r"\w+|\S")
 _PLAIN = str.maketrans(
     dict.fromkeys("‘’‚‛′", "'") | dict.fromkeys("“”„‟″", '"') | dict.fromkeys("‐‑‒–—―−", "-")
 )

@@ -14,16 +14,17 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from marline.domain.errors import ToolError
+from marline.formats.patterns import lazy_pattern
 from marline.workspace.text.line_endings import to_lf, with_ends_of
 
 from . import json_spans
 from .replace import AmbiguousEdit
 
 _HEADING = r"\[(?:new )?cell(?: (\d{1,9}))?: (code|markdown|raw)\]"
-_OLD_FORMAT = re.compile(r'"nbformat"\s*:\s*[123]\b')
-_ESCAPED_LETTER = re.compile(r"(?<!\\)\\u(?!00[0-7])[0-9a-fA-F]{4}")
-_STRING_LINE = re.compile(r'^[ \t]*+("(?:[^"\\\n]|\\.)*+"),?$', re.MULTILINE)
-_CITED_LINES = re.compile(r"\b[Ll]ines? \d+(?:(?:, | and )\d+)*")
+_OLD_FORMAT = lazy_pattern(r'"nbformat"\s*:\s*[123]\b')
+_ESCAPED_LETTER = lazy_pattern(r"(?<!\\)\\u(?!00[0-7])[0-9a-fA-F]{4}")
+_STRING_LINE = lazy_pattern(r'^[ \t]*+("(?:[^"\\\n]|\\.)*+"),?$', re.MULTILINE)
+_CITED_LINES = lazy_pattern(r"\b[Ll]ines? \d+(?:(?:, | and )\d+)*")
 _BOUNDARY = "\u241e"  # This separates cells when an edit must not match their headings.
 _COMPARED_CHARS = 2000
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from marline.domain.errors import ToolError
+from marline.formats.patterns import lazy_pattern
 from marline.formats.text import one_line
 from marline.workspace.text.diffs import Splice
 
@@ -27,16 +28,16 @@ ADDED: /\+[^\n]*\n/
 OLD: /[ -][^\n]*\n/
 """
 
-HEADER = re.compile(
+HEADER = lazy_pattern(
     r"(?im)^\*\*\* *(Add(?= File)|Update(?= File)|Delete(?= File)|Move(?= to)) \w+:(.*)"
 )
 _BEGIN, _END, _END_OF_FILE = (
-    re.compile(rf"(?i)\*\*\* *{words}[ *]*+\s*")
+    lazy_pattern(rf"(?i)\*\*\* *{words}[ *]*+\s*")
     for words in ("Begin Patch", "End Patch", "End of File")
 )
 # Models wrap a patch in a code fence or a here-document.
-_WRAPPING = re.compile(r"""(```+|~~~+)\w*|(apply_?patch)? *(<<-? *['"]?\w+['"]?)?|[A-Z_]+""")
-_LINE_NUMBERS = re.compile(r"^ *-\d+(,\d+)? \+\d+(,\d+)?( @@.*)?$")  # Unified diffs have these.
+_WRAPPING = lazy_pattern(r"""(```+|~~~+)\w*|(apply_?patch)? *(<<-? *['"]?\w+['"]?)?|[A-Z_]+""")
+_LINE_NUMBERS = lazy_pattern(r"^ *-\d+(,\d+)? \+\d+(,\d+)?( @@.*)?$")  # Unified diffs have these.
 
 
 class AddSection(Struct, frozen=True):

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
+from marline.formats.patterns import lazy_pattern
 from marline.formats.text import one_line, well_formed
 from marline.workspace.text.line_endings import terminated
 
@@ -22,7 +23,7 @@ _MAX_PYTHON_CHARS = 400_000  # Python's compiler blocks every other thread.
 _YAML_SECONDS = 2
 _PYTHON_NAME = "<edited>"
 
-_JSON_WITH_COMMENTS = re.compile(
+_JSON_WITH_COMMENTS = lazy_pattern(
     r".*(\.jsonc|/([jt]sconfig[^/]*|\.?devcontainer|\.eslintrc|deno|tslint|typedoc|turbo)\.json"
     r"|/\.(vscode|zed)/[^/]*)"
 )

@@ -6,11 +6,13 @@ import subprocess
 import threading
 from functools import cache
 
+from marline.formats.patterns import lazy_pattern
+
 from .programs import is_distrusted
 
 _SECONDS = 10
 _MARK = "MARLINE_PATH_FOLLOWS"
-_SYSTEM_FOLDER = re.compile(r"(/usr(/local)?)?/(s?bin|games)|/snap/bin")
+_SYSTEM_FOLDER = lazy_pattern(r"(/usr(/local)?)?/(s?bin|games)|/snap/bin")
 _PASSED_ON = ("HOME", "USER", "LOGNAME", "SHELL", "LANG", "TMPDIR", "ZDOTDIR", "XDG_CONFIG_HOME")
 
 _lock = threading.Lock()

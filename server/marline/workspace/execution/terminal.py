@@ -5,6 +5,8 @@ Lines are never wrapped, and every character is one column wide.
 
 import re
 
+from marline.formats.patterns import lazy_pattern
+
 _ROWS = 200  # The cursor cannot reach lines that have scrolled out of these rows.
 _COLUMNS = 500  # The cursor can be sent this far past the end of a line.
 _MAX_BLANKS = 2**20  # This limits all padding, since a few bytes can ask for hundreds.
@@ -14,11 +16,11 @@ _PIECE_CHARS = 2**16  # A regular expression blocks other threads while it runs.
 _CSI = r"\x1b\[(?P<parameters>[0-?]{0,64})[ -/]{0,8}(?P<command>[@-~])"
 _STRING = r"\x1b[\]PX^_][^\x07\x1b\n]*"  # A title, a link or an image runs up to its terminator.
 _ESCAPE = r"\x1b[ -/]{0,8}[0-~]?"
-_COLOUR = re.compile(r"\x1b\[[0-9;:]{0,64}m")
-_CONTROL = re.compile(rf"[\r\x07\x08\x0e\x0f]|{_CSI}|{_STRING}|{_ESCAPE}")
-_FRAMES = re.compile(r"\r(?:[^\x00-\x1f]*+\r)+")  # A plain progress bar draws such frames.
-_UNFINISHED = re.compile(rf"(?:{_STRING}|\x1b(?:\[[0-?]{{0,64}})?[ -/]{{0,8}})\Z")
-_END_OF_CSI = re.compile(r"\A\[?[0-9;?]{0,64}[A-Za-z]")
+_COLOUR = lazy_pattern(r"\x1b\[[0-9;:]{0,64}m")
+_CONTROL = lazy_pattern(rf"[\r\x07\x08\x0e\x0f]|{_CSI}|{_STRING}|{_ESCAPE}")
+_FRAMES = lazy_pattern(r"\r(?:[^\x00-\x1f]*+\r)+")  # A plain progress bar draws such frames.
+_UNFINISHED = lazy_pattern(rf"(?:{_STRING}|\x1b(?:\[[0-?]{{0,64}})?[ -/]{{0,8}})\Z")
+_END_OF_CSI = lazy_pattern(r"\A\[?[0-9;?]{0,64}[A-Za-z]")
 _OTHER_SCREEN = ("?47", "?1047", "?1049")
 _HOME = ("\x1b[H", "\x1b[1;1H", "\x1b[0;0H")
 _CLEARED = "[More output was cleared from the screen here.]"

@@ -3,12 +3,13 @@
 Both need the user's consent.
 """
 
-import re
 from pathlib import Path
+
+from marline.formats.patterns import lazy_pattern
 
 from .buffers import UNTITLED
 
-_SECRET_NAME = re.compile(
+_SECRET_NAME = lazy_pattern(
     r"""(?ix)
     (?!.*\.(example|sample|template|dist)$)
     ( \.env([._-].*)? | .*\.env | \.envrc | \.dev\.vars

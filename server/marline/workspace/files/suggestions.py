@@ -2,17 +2,17 @@
 
 import itertools
 import os
-import re
 import unicodedata
 from difflib import get_close_matches
 from pathlib import Path
 
 from marline.domain.errors import ToolError
+from marline.formats.patterns import lazy_pattern
 from marline.workspace.roots import Roots
 
 _MAX_WALKED = 20_000
 _MAX_LISTED = 20
-_VARIABLE = re.compile(r"\$\{?[A-Z_]+\}?/")
+_VARIABLE = lazy_pattern(r"\$\{?[A-Z_]+\}?/")
 
 
 def refuse_mistyped_path(path: str, roots: Roots) -> None:

@@ -8,9 +8,11 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from marline.formats.patterns import lazy_pattern
+
 _MAX_COMPARED_PAIRS = 250_000  # Beyond this, a region with no unique line is one change.
 _STEP_CHARS = (2**16, 2**8, 1)  # Long texts are compared in blocks of these sizes, in turn.
-_WORD = re.compile(r"\w+|\r\n|.", re.DOTALL)
+_WORD = lazy_pattern(r"\w+|\r\n|.", re.DOTALL)
 
 
 class Splice(NamedTuple):

@@ -3,8 +3,9 @@
 import codecs
 import contextlib
 import io
-import re
 from typing import NamedTuple
+
+from marline.formats.patterns import lazy_pattern
 
 from .blocks import BLOCK_CHARS, blocks
 
@@ -21,7 +22,7 @@ _SNIFF_BYTES = 8192
 # Python's codec refuses five bytes that Windows passes through as control characters.
 _WINDOWS_TABLE = "".join(bytes([n]).decode("cp1252", "ignore") or chr(n) for n in range(256))
 _WINDOWS_MAP = codecs.charmap_build(_WINDOWS_TABLE)
-_CONTROL = re.compile("[\0-\x08\x0e-\x1a]")
+_CONTROL = lazy_pattern("[\0-\x08\x0e-\x1a]")
 
 
 class Undecodable(ValueError):

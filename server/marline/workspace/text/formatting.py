@@ -11,15 +11,19 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from marline.formats.patterns import lazy_pattern
+
 from .diffs import splices
 
-_TOKEN = re.compile(r"""\w+|\(\)|[^\w\s,;()\\'"`]""")
-_FLOAT = re.compile(r"(?<![\w.])(?:\d+\.\d*|\.\d+|\d+(?=[eE]))(?:[eE][-+]?\d+)?(?![\w.])", re.ASCII)
-_STRING_PREFIX = re.compile(r"""(?<![\w'"\\])[uUrRbBfF]{1,2}(?=['"].*['"])""")
-_STRING = re.compile(r"""(?<!\w)[a-zA-Z]{0,2}("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')""")
+_TOKEN = lazy_pattern(r"""\w+|\(\)|[^\w\s,;()\\'"`]""")
+_FLOAT = lazy_pattern(
+    r"(?<![\w.])(?:\d+\.\d*|\.\d+|\d+(?=[eE]))(?:[eE][-+]?\d+)?(?![\w.])", re.ASCII
+)
+_STRING_PREFIX = lazy_pattern(r"""(?<![\w'"\\])[uUrRbBfF]{1,2}(?=['"].*['"])""")
+_STRING = lazy_pattern(r"""(?<!\w)[a-zA-Z]{0,2}("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')""")
 # These parentheses change what an expression means, as in `a * (b + c)` or `(a or b) and c`.
 _BINDING = [
-    re.compile(rf"{strong}\s*{group}|(?<![\w)\]]){group}\s*{strong}")
+    lazy_pattern(rf"{strong}\s*{group}|(?<![\w)\]]){group}\s*{strong}")
     for strong, weak in ((r"[*/]", r"[\w\]]\s*[-+]"), (r"(?:\band\b|&&)", r"(?:\bor\b|\|\|)"))
     for group in [rf"\([^()]{{0,200}}{weak}[^()]{{0,200}}\)"]
 ]

@@ -6,24 +6,24 @@ install scripts that the user has turned off.
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from marline.formats.patterns import lazy_pattern
 from marline.workspace.roots import resolve
 
 from .plan import AccessPlan, access_to
 
 _VARIABLE = "npm_config_userconfig"
-_HARMLESS = re.compile(
+_HARMLESS = lazy_pattern(
     r"\s*((@[\w.-]+:)?registry|cafile|strict-ssl|ignore-scripts|save-exact|save-prefix|"
     r"legacy-peer-deps|engine-strict|package-lock|before|min-release-age|minimum-release-age|"
     r"audit|fund|update-notifier)\s*="
 )
 # These are a user and password in an address, a query, and a comment.
-_PRIVATE = re.compile(r"(?<=://)([^/\s]*|[^/\s:]*:(?!\d+/)[^@\s]*)@|[?;#].*")
+_PRIVATE = lazy_pattern(r"(?<=://)([^/\s]*|[^/\s:]*:(?!\d+/)[^@\s]*)@|[?;#].*")
 # Some registries take a token as a part of the path: a long one, with a digit or a capital.
-_TOKEN = re.compile(r"(?<=[^/]/)(?=[^/]*[A-Z\d])[^/]{12,}")
+_TOKEN = lazy_pattern(r"(?<=[^/]/)(?=[^/]*[A-Z\d])[^/]{12,}")
 
 
 @contextlib.contextmanager
