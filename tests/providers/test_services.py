@@ -441,6 +441,22 @@ def test_a_gateway_that_has_given_up_on_a_slow_model_is_not_asked_again(
 
 
 @pytest.mark.anyio
+async def test_a_wait_is_reported_each_time_that_it_has_doubled_and_not_after_its_end():
+    async def emit(notice):
+        told.append(time.monotonic() - start)
+        if len(told) == 3:
+            wait.close()
+            ended.set()
+
+    told, ended, start = [], anyio.Event(), time.monotonic()
+    async with task_group() as tasks:
+        wait = Wait("m", 0.03, emit, Background(tasks))
+        await ended.wait()
+        await anyio.sleep(0.1)
+    assert all(at >= least for at, least in zip(told, (0.01, 0.02, 0.04), strict=True))
+
+
+@pytest.mark.anyio
 async def test_a_wait_goes_on_after_the_process_was_held_up():
     async def emit(notice):
         told.set()

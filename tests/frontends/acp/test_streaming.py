@@ -54,6 +54,13 @@ def test_snapshots_of_long_arguments_stay_in_proportion(daemon, model):
     assert not any(frame.get("method", "").startswith("_") for _, frame in daemon.frames)
 
 
+def test_arguments_that_came_whole_are_shown_once(daemon, model):
+    model.replies(call("glob", pattern="*.py"))
+    daemon.prompt()
+    inputs = [update.get("rawInput") for update in daemon.updates("tool_call_update")]
+    assert list(filter(None, inputs)) == [{"pattern": "*.py"}]
+
+
 def test_command_output_streams(daemon, model, workspace):
     model.replies(
         call("shell", command="echo fir''st; until [ -e go ]; do sleep 0.02; done; echo last")

@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import anyio
@@ -34,7 +35,7 @@ def fragment(name=None, arguments=None, **fields):
     return delta(tool_calls=[{**fields, "function": {"name": name, "arguments": arguments}}])
 
 
-def read(*chunks, **options):
+def read(*chunks, headers=None, **options):
     """What the adapter makes of a response that arrives in these chunks."""
 
     async def body():
@@ -48,7 +49,7 @@ def read(*chunks, **options):
         endpoint = Endpoint(provider="test", base_url="http://127.0.0.1", preset=Preset())
         builder = ReplyBuilder("test/m", ignore, lambda name, _: Headline(name, "other"))
         wire = ChatCompletions(endpoint, "m", ModelSettings(**options), Limits())
-        response = httpx.Response(200, content=body())
+        response = httpx.Response(200, headers=headers, content=body())
         final = await read_reply(response, wire._reader(), wire._transport, builder.receive)
         return builder.reply(final.finish == "length"), final
 
@@ -62,6 +63,12 @@ def thought(reply):
 def cut(data, places):
     places = sorted(place % (len(data) + 1) for place in places)
     return [data[start:end] for start, end in zip([0, *places], [*places, None], strict=True)]
+
+
+def test_a_compressed_stream_is_decoded():
+    packed = gzip.compress(delta(content="Hello") + DONE)
+    reply, _ = read(*cut(packed, [5, 20]), headers={"Content-Encoding": "gzip"})
+    assert reply.text == "Hello"
 
 
 texts = st.text(st.sampled_from('ab é😀\u2028\x85\n\r"\\:'), min_size=1)

@@ -46,7 +46,10 @@ class ReadAhead(contextlib.AsyncExitStack):
     async def take(self) -> bytes:
         """Return the next bytes, or none at the end. A failure is raised after earlier bytes."""
         if not self._is_ahead:
-            return await anext(self._source, b"")
+            async for chunk in self._source:
+                if chunk:
+                    return chunk
+            return b""
         await self._changed.until(lambda: self._buffer or self._has_ended)
         if not self._buffer and self._failure:
             raise self._failure
