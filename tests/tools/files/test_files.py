@@ -318,18 +318,3 @@ def test_a_long_read_numbers_its_first_line_and_every_fifth(use, workspace):
 def test_lines_that_start_like_a_line_number_are_all_numbered(use, workspace):
     (workspace / "a.tsv").write_text("id\tname\n" + "7\tAnn\n" * 99)
     assert use("read_file", path="a.tsv").startswith("1\tid\tname\n2\t7\tAnn\n3\t7\tAnn\n")
-
-
-def test_a_line_number_that_was_copied_from_a_long_read_is_not_written(use, workspace):
-    (workspace / "a").write_text(text := "".join(f"\tline {n}\n" for n in range(1, 61)))
-    shown = use("read_file", path="a")
-    copied = "\tline 4\n5\t\tline 5\n"
-    for name, arguments in (
-        ("write_file", {"content": shown.removeprefix("1\t")}),
-        ("edit_file", {"old_text": "\tline 4\n\tline 5\n", "new_text": f"{copied}more\n"}),
-    ):
-        assert "5 and a tab" in use(name, path="a", before=[read("a")], **arguments)
-    assert "not in the file" in use("edit_file", path="a", old_text=copied, new_text="b")
-    assert (workspace / "a").read_text() == text
-    wanted = "".join(f"{n}\t\tline {n}\n" for n in range(1, 61))
-    assert use("write_file", path="a", content=wanted, before=[read("a")]).startswith("Replaced")

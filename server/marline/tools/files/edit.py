@@ -86,6 +86,11 @@ class EditingTool(PathTool[P]):
             text += f" They are:\n{head_and_tail(diff, _CONFLICT_CHARS)}"
         return ToolError(text)
 
+    async def refuse_copied_number(self, written: list[str], before: str) -> None:
+        if any("\t" in text for text in written):
+            read = [version.text for version in self.read_versions.versions.values()]
+            await run_abandonable(refuse_copied_number, written, before, read)
+
     def _change(self, path: Path, draft: FileDraft) -> FileChange:
         old = draft.before.text if draft.before else None
         return file_change(self.roots.for_client(path), old, draft.text)
@@ -117,6 +122,7 @@ class WriteFile(EditingTool[WriteArguments]):
         before = await self.files.find(path)
         base, name = self.read_versions.base(path), self.roots.short(path)
         content = self.redactor.unmask(arguments.content, before.text if before else "")
+        await self.refuse_copied_number([content], before.text if before else "")
         size = f"({counted(len(lines_of(content)), 'line')})"
         if before is None:
             if base is not None:
@@ -128,7 +134,6 @@ class WriteFile(EditingTool[WriteArguments]):
             return FileDraft(None, content, f"Created {name} {size}.", content)
         if before.text.strip() and not self.read_versions.knows_whole(path):
             raise ToolError(f"{name} {self._why_not_replaced(path, before.text)}")
-        refuse_copied_number(base or "", content)
         if base is None or not self.read_versions.is_stale(path, before.text):
             text = await anyio.to_thread.run_sync(with_ends_of, before.text, content)
             return FileDraft(before, text, f"Replaced {name} {size}.", text)
@@ -253,6 +258,7 @@ class EditFile(EditingTool[EditArguments]):
         return FileDraft(before, merged, self._report(path, own) + _MERGED, own.text)
 
     async def applied(self, path: Path, text: str, edits: Sequence[TextEdit]) -> Applied:
+        await self.refuse_copied_number([new for edit in edits for new in edit.new_texts()], text)
         unmasked = [edit.converted(partial(self.redactor.unmask, original=text)) for edit in edits]
         return await run_abandonable(apply_edits, path, text, unmasked)
 

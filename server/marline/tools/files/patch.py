@@ -225,6 +225,7 @@ class ApplyPatch(PathTool[PatchArguments]):
         if before:
             self.refuse_if_changed(name, before.text)
         text = self.redactor.unmask(content, before.text if before else "")
+        await self._writer.refuse_copied_number([text], before.text if before else "")
         if before:
             text = await anyio.to_thread.run_sync(with_ends_of, before.text, text)
         verb = "Replaced" if before else "Created"

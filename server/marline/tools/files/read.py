@@ -16,6 +16,7 @@ from marline.formats.text import well_formed
 from marline.runtime.threads import run_by_size
 from marline.tools.base import Arguments
 from marline.tools.workspace_access import PathTool
+from marline.workspace.edits.copied_numbers import FULLY_NUMBERED_LINES, NUMBER_STEP
 from marline.workspace.edits.notebooks import BrokenNotebook, is_notebook
 from marline.workspace.files.files import Document, NotText
 from marline.workspace.text.line_endings import line_window
@@ -29,8 +30,6 @@ if TYPE_CHECKING:
 _LINES = 2000
 _LINE_CHARS = 2000
 _NEAR_LINES = 3
-_FULLY_NUMBERED_LINES = 50
-_NUMBER_STEP = 5
 _LOOKS_NUMBERED = re.compile(r"\d+\t")
 
 
@@ -162,8 +161,8 @@ def _encoding_note(document: Document, shown: str) -> str:
 
 def _number_step(lines: list[str]) -> int:
     """Return the distance between numbered lines. A number on each adds a sixth to the tokens."""
-    is_long = len(lines) > _FULLY_NUMBERED_LINES
-    return _NUMBER_STEP if is_long and not any(map(_LOOKS_NUMBERED.match, lines)) else 1
+    is_long = len(lines) > FULLY_NUMBERED_LINES
+    return NUMBER_STEP if is_long and not any(map(_LOOKS_NUMBERED.match, lines)) else 1
 
 
 def _row(number: int, line: str, width: int, is_numbered: bool) -> str:

@@ -60,6 +60,9 @@ class FileHunks(Struct, frozen=True):
     def quotations(self) -> list[str]:
         return [hunk.old_text for hunk in self.hunks]
 
+    def new_texts(self) -> list[str]:
+        return [hunk.new_text for hunk in self.hunks]
+
     def converted(self, convert: Callable[[str], str]) -> "FileHunks":
         return FileHunks([hunk.converted(convert) for hunk in self.hunks])
 

@@ -19,7 +19,6 @@ from marline.workspace.text.line_endings import (
     usual_end,
 )
 
-from .copied_numbers import refuse_copied_number
 from .indentation import Reindenter, depth_of, indentation_of, is_relative, style_of
 from .matching import LineMatch, Matcher
 from .near_lines import nearest_match
@@ -53,6 +52,8 @@ class TextEdit(Protocol):
 
     def quotations(self) -> list[str]: ...
 
+    def new_texts(self) -> list[str]: ...
+
     def converted(self, convert: Callable[[str], str]) -> "TextEdit":
         """Return the same edit, with each of its texts passed through `convert`."""
 
@@ -70,13 +71,14 @@ class Replacement(Struct, frozen=True, forbid_unknown_fields=True):
     def quotations(self) -> list[str]:
         return [self.old_text]
 
+    def new_texts(self) -> list[str]:
+        return [self.new_text]
+
     def converted(self, convert: Callable[[str], str]) -> "Replacement":
         return Replacement(convert(self.old_text), convert(self.new_text), self.replace_all)
 
     def apply(self, text: str) -> Edited:
-        edited = replace(text, self.old_text, self.new_text, self.replace_all)
-        refuse_copied_number(text, self.new_text)
-        return edited
+        return replace(text, self.old_text, self.new_text, self.replace_all)
 
 
 def replace(text: str, old: str, new: str, replace_all: bool = False) -> Edited:
