@@ -11,23 +11,30 @@ _KINDS = {
         [^\s:]+::.*[ ]PASSED([ ]+\[[ \d]+%\])?$        # pytest -v
         | \[gw\d+\][ ]\[[ \d]+%\][ ]PASSED[ ]          # pytest -v -n
         | (\S+[ ])?\.+[ ]+\[[ \d]+%\]$                 # pytest
-        | test.*[ ]\.\.\.[ ]ok$                        # unittest, cargo
+        | test\w*[ ]\([\w.]+\)[ ]\.\.\.[ ]ok$          # unittest
+        | test[ ]\S+([ ]-[ ].*)?[ ]\.\.\.[ ]ok$        # cargo
         | [ ]*(===[ ]RUN|---[ ]PASS:)[ ] | ok[ ]+\t(?!.*coverage:)  # go
-        | [ ]*[✓✔][ ] | [ ]?PASS[ ]+\S+\.[jt]sx?\b     # jest, vitest, mocha
-        | [ ]*ok[ ]\d+[ ][^\#]*$                       # TAP
+        | [ ]?(PASS|✓)[ ]+\S+\.(test|spec)\.[cm]?[jt]sx?\b(?!.*skipped)  # jest, vitest
         """,
         re.VERBOSE,
     ),
     "progress": re.compile(
         r"""
-        [ ]*(Collecting|Downloading|Using[ ]cached)[ ] | [ ]+━+[ ]      # pip
+        Collecting[ ]\S+([ ]\(from[ ].*\))?$ | [ ]+━+[ ][\d.]+/[\d.]+[ ]\w+[ ]             # pip
+        | [ ]*(Downloading|Using[ ]cached)[ ]\S+\.(whl|metadata|tar\.gz|zip)([ ]\(.*\))?$  # pip
         | [ ]+(Compiling|Checking|Downloaded)[ ]\S+[ ]v\d               # cargo
         | go:[ ]downloading[ ]
-        | (Get:\d+|Selecting[ ]previously|Preparing[ ]to[ ]unpack|Unpacking|Setting[ ]up)[ ]  # apt
+        | Get:\d+[ ]\w+:/ | Selecting[ ]previously[ ]unselected[ ]      # apt
+        | (Preparing[ ]to[ ]unpack[ ]\S+|(Unpacking|Setting[ ]up)[ ]\S+[ ]\(\d.*\))[ ]\.\.\.$  # apt
         """,
         re.VERBOSE,
     ),
 }
+# Any program may print these lines, so a test runner's own count must vouch for them.
+_TICK = re.compile(r"(?m)^ *[✓✔] ")
+_TICKS_PASSED = re.compile(r"(?m)^(?:Tests: .{0,80}?|  )(\d{1,9}) pass(?:ed,|ing \()")  # jest, mocha
+_TAP_OK = re.compile(r" *ok \d+ [^#]*$")
+_TAP_PLAN = re.compile(r"(?m)^1\.\.\d+$")
 _TROUBLE = re.compile(r"(?i)\b(error|fail(ed|ure)|warning)s?\b")
 
 
@@ -35,7 +42,8 @@ def folded(output: str, hint: str) -> str:
     """Replace the middle of each long run of routine lines with a count and the `hint`."""
     shown: list[str] = []
     all_lines = (found[0] for found in re.finditer(r".*\n|.+", output))
-    for kind, group in itertools.groupby(all_lines, _kind):
+    vouched = _vouched_for(output)
+    for kind, group in itertools.groupby(all_lines, lambda line: _kind(line, vouched)):
         lines = list(group)
         if kind and len(lines) >= _SHORTEST_RUN:
             lines[1:-1] = [f"[{len(lines) - 2:,} lines of {kind} left out{hint}]\n"]
@@ -43,9 +51,19 @@ def folded(output: str, hint: str) -> str:
     return "".join(shown)
 
 
-def _kind(line: str) -> str | None:
+def _vouched_for(output: str) -> list[re.Pattern[str]]:
+    """Return the patterns whose lines are passing tests in this output, though not in any."""
+    patterns = [_TAP_OK] if _TAP_PLAN.search(output) else []
+    if sum(map(int, _TICKS_PASSED.findall(output))) == len(_TICK.findall(output)):
+        patterns.append(_TICK)
+    return patterns
+
+
+def _kind(line: str, vouched: list[re.Pattern[str]]) -> str | None:
     if len(line) > _LINE_CHARS:
         return None
+    if any(pattern.match(line) for pattern in vouched):
+        return "passing tests"
     kind = next((kind for kind, pattern in _KINDS.items() if pattern.match(line)), None)
     # A test's name often has such a word, but a step of a build that has one may matter.
     return None if kind == "progress" and _TROUBLE.search(line) else kind
