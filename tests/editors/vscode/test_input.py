@@ -68,6 +68,8 @@ def test_mentions_and_a_paste_with_text_and_a_picture(code, model):
         assert attached in model.last.text
     assert "flour" not in model.last.text
     assert code.page.evaluate(Js("() => navigator.clipboard.readText()")) == text
+    kinds = Js("async () => (await navigator.clipboard.read()).flatMap((item) => item.types)")
+    assert "image/png" in code.page.evaluate(kinds)
     code.run("Terminal: Kill All Terminals")
     shutil.rmtree(code.project / ".git")
 
