@@ -92,17 +92,17 @@ def replace(text: str, old: str, new: str, replace_all: bool = False) -> Edited:
     if old == new:
         raise PointlessEdit("old_text and new_text are the same, so there is nothing to change.")
     flat, ends = split_ends(text) if "\r" in text else (text, [])  # LF needs no list of ends.
-    if find(flat, old) < 0:
+    if (first := find(flat, old)) < 0:
         return _replace_loosely(text, old, new)
     if not replace_all:
-        _require_unique(flat, old)
+        _require_unique(flat, old, first)
     usual, spanned = usual_end(ends), old.count("\n")
     pieces: list[str] = []
     new_ends: list[str] = []
     lines: list[int] = []
     done = taken = 0
     is_loose = False
-    for start, end, fitted in _occurrences(flat, old, new):
+    for start, end, fitted in _occurrences(flat, old, new, first):
         kept = blocks(flat, done, start)
         line = taken + sum(block.count("\n") for block in kept)
         lines.append(line + 1)
@@ -123,8 +123,8 @@ def has_same_lines(base: str, text: str, old: str) -> bool:
     return start > 0 and text.find(old, 1) == text.rfind(old, 1) and lines in text
 
 
-def _require_unique(flat: str, old: str) -> None:
-    starts = [find(flat, old)]
+def _require_unique(flat: str, old: str, first: int) -> None:
+    starts = [first]
     while len(starts) < 10 and (at := find(flat, old, starts[-1] + 1)) >= 0:
         starts.append(at)
     if len(starts) > 1:
@@ -135,10 +135,10 @@ def _require_unique(flat: str, old: str) -> None:
         )
 
 
-def _occurrences(flat: str, old: str, new: str) -> Iterator[tuple[int, int, str]]:
+def _occurrences(flat: str, old: str, new: str, first: int) -> Iterator[tuple[int, int, str]]:
     """Yield the start and end of each occurrence of `old`, and the text that replaces it."""
     fitted = cache(lambda head, next_depth: _after_indentation(head, old, new, next_depth, flat))
-    start, done = find(flat, old), 0
+    start, done = first, 0
     while start >= 0:
         end = start + len(old)
         line_start = max(flat.rfind("\n", done, start) + 1, done)
