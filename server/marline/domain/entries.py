@@ -76,7 +76,8 @@ class Compaction(Stored, frozen=True, tag="compaction"):
 
     `quoted` names the earlier prompts that the recap gives word for word. `clips` has the number of
     characters left of each shortened message. `summary` is None until some message has left the
-    context, and `covers` names the first and the last message that left it this time.
+    context, and `covers` names the first and the last message that left it this time. With
+    `keeps_facts`, the project facts in the conditional zone stay as they are.
     """
 
     id: str
@@ -89,6 +90,7 @@ class Compaction(Stored, frozen=True, tag="compaction"):
     model: str | None = None
     tokens_before: int = 0
     tokens_after: int = 0
+    keeps_facts: bool = False
 
 
 class ImageRemoval(Stored, frozen=True, tag="image_removal"):

@@ -10,6 +10,7 @@ from marline.domain.entries import Compaction
 from marline.domain.errors import CompletionError, ContextFull
 from marline.domain.messages import Image, Text
 from tests.support.engine import open_chat, take_turn
+from tests.support.git import commit
 from tests.support.model_server import Finish, Hold, Http, call, refuse, say
 from tests.support.programs import PATIENCE
 
@@ -486,6 +487,22 @@ async def test_a_new_turn_prunes_the_results_of_finished_ones_and_no_round_does(
     assert entry.method == "prune" and entry.tokens_after < 12_000
     assert "start of f19\n" in results[-1] and "start of f0\n" in model.last.results[-1]
     assert model.last.prompts == ["Go.", "And now?", "Look again."]
+
+
+async def test_a_second_pruning_keeps_the_start_of_the_request(model, workspace, configure):
+    configure("limits.prune_tokens = 4000")
+    commit(workspace, {"tracked": "one\n"})
+    async with open_chat(workspace) as chat:
+        for turn in range(3):
+            model.replies(*reads(workspace, 3, 12_000))
+            before = model.requests[-1:]
+            (workspace / f"new{turn}").touch()
+            await chat.prompt()
+        assert len(compactions(chat)) == 2
+        facts = chat.agent.history.project_facts
+    assert model.last.messages[:6] == before[0].messages[:6]
+    async with open_chat(workspace, chat.session.id) as reloaded:
+        assert facts and reloaded.agent.history.project_facts == facts
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Pruning the results of finished turns, which every later request would pay to read again."""
 
+from msgspec import structs
+
 from marline.context.conversation.history import History
 from marline.domain.entries import Compaction
 from marline.domain.messages import Reply, ToolResult
@@ -31,6 +33,8 @@ async def prune_finished_work(
         return None
     calls = (call for message in messages if isinstance(message, Reply) for call in message.calls)
     spared = {call.id for call in calls if call.name in _LASTING_TOOLS}
-    return await run_abandonable(
+    pruned = await run_abandonable(
         lambda: MessageSelection(history, budget).prune(recent_tokens, spared)
     )
+    # Git's status changes with most turns, and would lose the cache of all that was pruned before.
+    return pruned and structs.replace(pruned, keeps_facts=True)

@@ -260,8 +260,9 @@ class History:
         for key in (self.live.keys() & self.prompts.keys()).difference(compaction.kept):
             parts = (_FREED_IMAGE if isinstance(p, Image) else p for p in self.prompts[key].parts)
             self.prompts[key] = structs.replace(self.prompts[key], parts=tuple(parts))
-        self.project_facts = None
-        self.standing.pop(GIT_TOPIC, None)
+        if not compaction.keeps_facts:
+            self.project_facts = None
+            self.standing.pop(GIT_TOPIC, None)
         self._recap, self._standing_in_recap = self._recap_for(compaction), dict(self.standing)
         # A message that was cut to a reference never grows again, so its text can be freed.
         self.live = {
