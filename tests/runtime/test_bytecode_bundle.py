@@ -1,5 +1,6 @@
 """The bundle must never serve other code than Python would have found."""
 
+import py_compile
 import subprocess
 import sys
 
@@ -53,6 +54,11 @@ def test_a_package_that_comes_earlier_on_the_path_wins(start, tmp_path):
 
 @pytest.mark.parametrize("kept", [0, 2, 40])
 def test_a_bundle_that_was_cut_short_is_written_again(start, tmp_path, kept):
-    (bundle,) = tmp_path.glob("__pycache__/program-imports.*")
+    (bundle,) = tmp_path.glob("__pycache__/program.*")
     bundle.write_bytes(bundle.read_bytes()[:kept])
+    assert (start(), start()) == ("1 True", "1 False")
+
+
+def test_the_bytecode_that_an_installer_has_compiled_is_replaced(start, tmp_path):
+    py_compile.compile(tmp_path / "program.py", doraise=True)
     assert (start(), start()) == ("1 True", "1 False")

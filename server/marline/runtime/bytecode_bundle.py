@@ -20,9 +20,9 @@ _Entry = tuple[str, str, tuple[int, int], CodeType]
 
 
 @contextlib.contextmanager
-def bundled_imports(importer: str) -> Iterator[None]:
-    """Serve the imports in the block from the bundle of the source file `importer`."""
-    file = cache_from_source(importer.removesuffix(".py") + "-imports.py")
+def bundled_imports(source: str) -> Iterator[None]:
+    """Serve the imports in the block from a bundle, which replaces the bytecode of `source`."""
+    file = cache_from_source(source)
     finder = _Finder(file)
     sys.meta_path.insert(sys.meta_path.index(PathFinder), finder)
     try:

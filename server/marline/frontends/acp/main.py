@@ -1,6 +1,7 @@
 """The entry point of `marline acp`."""
 
 import gc
+import os
 import sys
 from importlib import import_module
 
@@ -11,7 +12,7 @@ _USED_AT_ONCE = ("anyio._backends._asyncio", "httpcore")
 
 
 def serve() -> None:
-    with bundled_imports(__file__):
+    with bundled_imports(os.path.join(os.path.dirname(__file__), "imports.py")):
         import anyio
 
         from marline_protocol.stdio import Stdio

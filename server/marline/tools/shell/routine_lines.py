@@ -32,9 +32,8 @@ _KINDS = {
 }
 # Any program may print these lines, so a test runner's own count must vouch for them.
 _TICK = re.compile(r"(?m)^ *[✓✔] ")
-_TICKS_PASSED = re.compile(
-    r"(?m)^(?:Tests: .{0,80}?|  )(\d{1,9}) pass(?:ed,|ing \()"
-)  # jest, mocha
+# This is the summary of jest or mocha.
+_TICKS_PASSED = re.compile(r"(?m)^(?:Tests: .{0,80}?|  )(\d{1,9}) pass(?:ed,|ing \()")
 _TAP_OK = re.compile(r" *ok \d+ [^#]*$")
 _TAP_PLAN = re.compile(r"(?m)^1\.\.\d+$")
 _TROUBLE = re.compile(r"(?i)\b(error|fail(ed|ure)|warning)s?\b")
