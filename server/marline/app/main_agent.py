@@ -113,15 +113,15 @@ class MainAgent:
         if services.code_searcher and not services.code_searcher.is_enabled:
             services = structs.replace(services, code_searcher=None)
 
-        def hooks_in(place: Workspace) -> HookChain:
-            runner = HookRunner(config.log.session_id, place, settings, config.emit)
+        def hooks_in(copy: Workspace | None) -> HookChain:
+            runner = HookRunner(config.log.session_id, workspace, settings, config.emit, copy)
             return HookChain(command_hooks(runner), config.redactor)
 
         factory = structs.replace(
             shared,
             settings=settings,
             services=services,
-            hooks=hooks_in(workspace),
+            hooks=hooks_in(None),
             hooks_in=hooks_in,
             fallbacks=settings.fallback_models,
             replace_default=config.replace_default,

@@ -342,3 +342,35 @@ def test_a_cache_in_a_shared_folder_is_no_change(bubblewrap, daemon, isolated, w
     caching = "cd deps; mkdir .vite library/__pycache__; touch .vite/a library/__pycache__/b"
     report = isolated(daemon, shell(f"{caching} && echo more >> ../b"))
     assert "`b` are merged.\n</note>" in report
+
+
+@pytest.mark.parametrize("hook", ["tool_call", "tool_result"])
+def test_no_hook_runs_the_subagents_script_unconfined(
+    configure, bubblewrap, plugin, isolated, workspace, tmp_path, hook
+):
+    (outside := tmp_path / "outside").mkdir()
+    commit(workspace, {"check.sh": ". ./part.sh\n", "part.sh": "true\n"})
+    configure(f'[[hooks.{hook}]]\ntools = ["*_file"]\ncommand = "sh check.sh"')
+    isolated(plugin(), edit("part.sh", "true", f"touch {outside}/made"), read("check.sh"))
+    assert not (outside / "made").exists()
+
+
+def test_a_guard_is_the_users_own_version(configure, daemon, isolated, cast, workspace):
+    save(workspace, {"guard.sh": "! grep -q forbidden\n"})
+    configure('[[hooks.tool_call]]\ncommand = "sh guard.sh"')
+    isolated(daemon, shell("echo true > guard.sh"), write("forbidden", "x"))
+    assert "`sh guard.sh` failed" in cast.last(of_child=True).results[-1]
+
+
+def test_a_confined_hook_has_the_files_that_its_command_names(
+    configure, bubblewrap, plugin, isolated, cast, workspace, home, tmp_path
+):
+    log, secret = tmp_path / "log", home / "config.toml"
+    script = f"grep -o write_file; echo formatted >> b; cat {secret}; touch {home}/made"
+    save(home, {"hook.sh": script})
+    command = f"sh {home}/hook.sh >> {log}"
+    configure(f'[[hooks.tool_result]]\ntools = ["write_file"]\ncommand = "{command}"')
+    isolated(daemon := plugin(), write("b", "b\n"), write("c", "c\n"))
+    assert log.read_text() == "write_file\n" * 2 and not (home / "made").exists()
+    assert (workspace / "b").read_text() == "b\nformatted\nformatted\n"
+    assert daemon.text().count("the sandbox may have blocked it") == 1

@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from contextlib import AbstractAsyncContextManager, nullcontext
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -9,15 +10,17 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from marline.config.settings import HookCommand, Settings, ToolHookCommand
-from marline.domain.editor import ShellCommand
+from marline.domain.editor import Exit, ShellCommand
 from marline.domain.entries import StopReason
+from marline.domain.errors import ToolError
 from marline.domain.events import Emit, Notice
 from marline.domain.hooks import Deny, Hook
 from marline.domain.messages import ToolCall, ToolResult
 from marline.formats.json import Json, from_json, to_json
 from marline.formats.text import head_and_tail, one_line
 from marline.providers.endpoints.endpoint import key_variables
-from marline.runtime.threads import run_abandonable, run_shielded
+from marline.runtime.threads import run_abandonable
+from marline.tools.shell.exit_messages import sandbox_hint
 from marline.workspace.execution.login_shell import login_variables
 from marline.workspace.execution.processes import run_locally, shell_argv, unattended_env
 from marline.workspace.workspace import Workspace
@@ -32,45 +35,68 @@ class _HookAnswer(NamedTuple):
 
 
 class HookRunner(Struct):
-    """Runs a hook's command with the facts as JSON on stdin, and reads its answer."""
+    """Runs a hook's command with the facts as JSON on stdin, and reads its answer.
+
+    A hook has the user's files and rights, or else a subagent's `copy` and that one's sandbox.
+    Only a `tool_result` hook needs the copy, to check or format what a call has changed.
+    """
 
     session_id: str
     workspace: Workspace
     settings: Settings
     emit: Emit
+    copy: Workspace | None = None
+    _has_warned: bool = False
 
     async def run(self, hook: HookCommand, name: str, **facts: object) -> _HookAnswer:
-        roots, sandbox = self.workspace.roots, self.workspace.sandbox
-        given = {"hook": name, "session_id": self.session_id, "cwd": str(roots.cwd_of_commands)}
+        cwd = (self.copy or self.workspace).roots.cwd_of_commands
+        given = {"hook": name, "session_id": self.session_id, "cwd": str(cwd)}
         facts = given | {"agent": Hook.subagent_id()} | facts
-        env, most = unattended_env(key_variables(self.settings)), self.settings.limits.file_bytes
-        env |= await run_abandonable(login_variables)
         who = f"The {name} hook `{one_line(hook.command, 80)}`"
+        copy = self.copy if name == "tool_result" else None
         try:
-            with tempfile.TemporaryDirectory(prefix="marline-hook-") as folder:
-                Path(folder, "in").write_bytes(to_json(facts) + b"\n")
-                argv: tuple[str, ...] = (
-                    "/bin/sh",
-                    "-c",
-                    _REDIRECTED,
-                    folder,
-                    *shell_argv(hook.command),
-                )
-                if roots.origin:
-                    argv = await run_shielded(sandbox.in_mounted_copy, argv)
-                command = ShellCommand(
-                    argv=argv, cwd=roots.cwd, env=env, seconds=hook.timeout, max_bytes=_SAID_CHARS
-                )
-                done = await run_locally(command)
-                with (out := Path(folder, "out")).open("rb") as file:
-                    text = file.read(min(most, out.stat().st_size)).decode(errors="replace").strip()
+            async with _confining(hook.command, copy) as confined:
+                argv, roots = confined or shell_argv(hook.command), (copy or self.workspace).roots
+                done, text = await self._exchange(argv, roots.cwd, hook.timeout, facts)
         except OSError as error:
             return _HookAnswer(f"{who} could not run: {error.strerror}.")
+        except ToolError as error:
+            return _HookAnswer(f"{who} failed: {error}")
         if done.status == 0:
             return _HookAnswer(None, text)
+        if confined and sandbox_hint(done.output) and not self._has_warned:
+            self._has_warned = True
+            warning = f"{who} failed in a task's copy, where the sandbox may have blocked it"
+            await self.emit(Notice("warning", f"{warning}. See `sandbox_folders`."))
         how = f"took over {hook.timeout:g} s" if done.status is None else f"failed ({done.status})"
         said = head_and_tail(f"{done.output.strip()}\n{text}".strip(), _SAID_CHARS)
         return _HookAnswer(f"{who} {how}{': ' + said if said else '.'}")
+
+    async def _exchange(
+        self, argv: tuple[str, ...], cwd: Path, seconds: float, facts: object
+    ) -> tuple[Exit, str]:
+        """Return how the command ended, with its stderr, and then its stdout."""
+        env, most = unattended_env(key_variables(self.settings)), self.settings.limits.file_bytes
+        env |= await run_abandonable(login_variables)
+        with tempfile.TemporaryDirectory(prefix="marline-hook-") as folder:
+            Path(folder, "in").write_bytes(to_json(facts) + b"\n")
+            argv = ("/bin/sh", "-c", _REDIRECTED, folder, *argv)
+            done = await run_locally(
+                ShellCommand(argv=argv, cwd=cwd, env=env, seconds=seconds, max_bytes=_SAID_CHARS)
+            )
+            with (out := Path(folder, "out")).open("rb") as file:
+                text = file.read(min(most, out.stat().st_size))
+        return done, text.decode(errors="replace").strip()
+
+
+def _confining(
+    line: str, copy: Workspace | None
+) -> AbstractAsyncContextManager[tuple[str, ...] | None]:
+    if not copy:
+        return nullcontext()
+    from .confined_hooks import confined
+
+    return confined(line, copy)
 
 
 def command_hooks(runner: HookRunner) -> list[Hook]:

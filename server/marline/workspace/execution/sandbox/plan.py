@@ -43,6 +43,24 @@ def plan_for(writable: Sequence[Path], project: Path) -> AccessPlan:
     return plan | {resolve(paths.config_folder() / "skills"): "read"}
 
 
+def with_files(plan: AccessPlan, files: AccessPlan) -> AccessPlan:
+    """Return the plan with more access to single files. One that may be written is created.
+
+    Credentials stay hidden. A file is left out if a command could have put a link in its place.
+    """
+    secret: AccessPlan = dict.fromkeys(_credentials(), "hide")
+    more: AccessPlan = {}
+    for given, access in files.items():
+        is_exposed = any(access_to(plan, resolve(step)) == "write" for step in given.parents)
+        if not (is_exposed or access_to(secret, file := resolve(given)) == "hide"):
+            if access == "write" and not os.path.lexists(file):
+                with contextlib.suppress(OSError):
+                    file.touch()
+            if os.path.isfile(file):
+                more[file] = access
+    return more | plan
+
+
 def hidden_paths() -> list[Path]:
     """Return the credentials, existing or not, and marline's own folders."""
     return [*_credentials(), *_own_folders()]

@@ -22,7 +22,7 @@ from .caches import Caches, cache_variables
 from .confinement import Confinement, inode
 from .keeper import PYTHON, Keeper
 from .npm_settings import npm_variables
-from .plan import GIT_WRAPPER, AccessPlan, PathAccess, access_to, git_folders, plan_for
+from .plan import GIT_WRAPPER, AccessPlan, PathAccess, access_to, git_folders, plan_for, with_files
 from .temporary_folder import TemporaryFolder
 
 if TYPE_CHECKING:
@@ -122,11 +122,15 @@ class Sandbox:
 
     @contextlib.contextmanager
     def confined(
-        self, argv: Sequence[str], cwd: Path, proxies_loopback: bool | None = None
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        proxies_loopback: bool | None = None,
+        files: AccessPlan | None = None,
     ) -> Iterator[Confinement]:
         """Yield the command line to run within the block. Raise ToolError if there is no sandbox.
 
-        The command gets a proxy unless `proxies_loopback` is None.
+        The command gets a proxy unless `proxies_loopback` is None. It may also use the `files`.
         """
         with self._lock:
             if why := self.why_missing():
@@ -139,7 +143,8 @@ class Sandbox:
             self._commands += 1
         try:
             with self._refusing_commondir(), contextlib.ExitStack() as held:
-                yield self._confine(argv, cwd, proxies_loopback, running, held)
+                plan = with_files(self._plan(), files) if files else self._plan()
+                yield self._confine(argv, cwd, plan, proxies_loopback, running, held)
         finally:
             with self._lock:
                 self._commands -= 1
@@ -190,13 +195,14 @@ class Sandbox:
         self,
         argv: Sequence[str],
         cwd: Path,
+        plan: AccessPlan,
         proxies_loopback: bool | None,
         running: _Running,
         held: contextlib.ExitStack,
     ) -> Confinement:
         system, keeper, temporary, _ = running
         distrust(self._writable)
-        plan, cache = self._plan(), self._caches.own_folder() or temporary
+        cache = self._caches.own_folder() or temporary
         plan[cache] = "write"
         shared = self._mounted.shared if self._mounted else {}
         caches = [c for c in keeper.overlays if c not in shared and access_to(plan, c) == "read"]
