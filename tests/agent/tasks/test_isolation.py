@@ -374,3 +374,60 @@ def test_a_confined_hook_has_the_files_that_its_command_names(
     assert log.read_text() == "write_file\n" * 2 and not (home / "made").exists()
     assert (workspace / "b").read_text() == "b\nformatted\nformatted\n"
     assert daemon.text().count("the sandbox may have blocked it") == 1
+
+
+@pytest.fixture
+def stopped(daemon, cast):
+    """Runs a task through these replies, and then stops it."""
+
+    def stopped(prompt, *replies):
+        cast.child += *replies, [hold := Hold()]
+        daemon.prompt(prompt)
+        assert hold.reached.wait(PATIENCE)
+        daemon.prompt("/tasks stop 1")
+
+    return stopped
+
+
+@pytest.mark.parametrize("turn", ["finished", "stopped", "merge", "discard"])
+def test_an_undo_gives_a_task_its_earlier_work_back(daemon, stopped, cast, workspace, turn):
+    stopped("/background Work", shell("sed -i s/one/1/ a; rm b; mkdir b; ln -s ../a b/link"))
+    second, before = shell("sed -i s/three/3/ a; echo c > c"), files_of(workspace)
+    if turn == "stopped":
+        stopped("/tasks continue 1", second)
+    elif turn == "finished":
+        cast.child.append(second)
+        daemon.prompt("/tasks continue 1")
+        until(lambda: "are merged" in daemon.text())
+    else:
+        cast.parent.append(manage(turn))
+        daemon.prompt()
+    assert "the unmerged work of Task 1 (Work)" in daemon.say("/undo")
+    assert files_of(workspace) == before and ended(daemon)["isUnmerged"]
+    save(workspace, {"a": LINES + "typed\n"})
+    cast.child.append(shell("cat b/link; ls"))
+    daemon.prompt("/tasks continue 1")
+    until(lambda: (workspace / "b/link").exists() and not ended(daemon)["isUnmerged"])
+    assert cast.last(of_child=True).results[-1].startswith("1\ntwo\nthree\nfour\nfive\na\nb\n[")
+    assert (workspace / "a").read_text() == LINES.replace("one", "1") + "typed\n"
+
+
+def test_a_redo_brings_back_the_work_that_an_undo_took_from_a_copy(
+    daemon, plugin, isolated, stopped, workspace
+):
+    isolated(daemon, write("c", "c\n"))
+    stopped("/tasks continue 1", write("d", "d\n"))
+    daemon.prompt("/undo")
+    assert not ended(daemon)["isUnmerged"]
+    daemon.close()
+    (again := plugin(daemon.session, tasks=True)).prompt("/redo")
+    assert "changes to `d` are merged" in again.say("/tasks merge 1")
+
+
+def test_a_copy_that_cannot_be_put_back_stays(configure, daemon, stopped, workspace):
+    stopped("/background Work", write("c", "c\n"))
+    stopped("/tasks continue 1", write("d", "d\n"))
+    configure("[limits]\nsnapshot_bytes = 9")
+    said = daemon.say("/undo")
+    assert "Could not undo all" in said and "The copy of Task 1 (Work) stays as it is" in said
+    assert "changes to `c`, `d` are merged" in daemon.say("/tasks merge 1")

@@ -1,7 +1,7 @@
 """A main agent's tasks: starting and stopping them, and delivering each report once."""
 
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from marline.agent.agent import AgentParts, Outcome
 from marline.agent.definitions import AgentDefinition
 from marline.agent.delegation import delegated
 from marline.agent.meter import Meter
+from marline.config.settings import Settings
 from marline.context.conversation.history import History
 from marline.domain.entries import Delegation, Reminder, Steering
 from marline.domain.errors import MarlineError, ToolError
@@ -30,6 +31,7 @@ from .task import Task
 
 if TYPE_CHECKING:
     from marline.workspace.copies.copies import Copies
+    from marline.workspace.copies.earlier import EarlierWork
 
     from .isolation import Isolation
 
@@ -123,6 +125,30 @@ class Tasks(Struct, kw_only=True, dict=True):
         self.cancel(tasks)
         with anyio.CancelScope(shield=True):
             await self.wait(*tasks)
+
+    async def keep_for_undo(self, task: Task, settings: Settings) -> None:
+        """Save the work of a task that has ended, before this turn changes its copy."""
+        if (turn := self.workspace.recorder.turn) and task.run.is_isolated and not task.is_running:
+            await self._earlier(settings).keep(task.id, turn)
+
+    async def restore_copies(
+        self, steps: Sequence[str], settings: Settings, undo_id: str | None = None
+    ) -> tuple[list[str], list[str]]:
+        """Make the copies as they were before some turns, or before an undo.
+
+        Return the names of the tasks whose copies changed, and sentences on those that could not.
+        """
+        restored, problems, earlier = [], [], self._earlier(settings)
+        names = {task.id: task.name for task in self.all.values()}
+        for id, file in earlier.before(steps).items():
+            name = names.get(id, "a task")
+            try:
+                if await earlier.restore(id, file, undo_id):
+                    restored.append(name)
+                    await self.announce()
+            except (MarlineError, OSError) as error:
+                problems.append(f"The copy of {name} stays as it is: {str(error).rstrip('.')}.")
+        return restored, problems
 
     async def merge(self, task: Task, parent: Parent, is_ordered: bool) -> MergeResult:
         self._require_kept_copy(task)
@@ -280,6 +306,11 @@ class Tasks(Struct, kw_only=True, dict=True):
         from .isolation import Isolation
 
         return Isolation(task, self.copies, parent.access)
+
+    def _earlier(self, settings: Settings) -> "EarlierWork":
+        from marline.workspace.copies.earlier import EarlierWork
+
+        return EarlierWork(self.session_id, self.copies, settings)
 
     def _release_copy(self, name: str) -> None:
         self._start_busy(partial(self.copies.release, self.copies.set_aside(name)))

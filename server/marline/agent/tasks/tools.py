@@ -138,8 +138,9 @@ class ManageTask(BuiltInTool[ManageTaskArguments]):
                 return ToolOutput(self._status(task))
             case "message":
                 return ToolOutput(await self._send(task, arguments.text, invocation.call_id))
-            case "discard":
-                return ToolOutput(await self._tasks.discard(task))
+        await self._tasks.keep_for_undo(task, self._parent.access.settings)
+        if arguments.action == "discard":
+            return ToolOutput(await self._tasks.discard(task))
         merged = await self._tasks.merge(task, self._parent, self._is_ordered)
         return ToolOutput(merged.for_parent(), is_error=not merged.is_settled)
 
@@ -158,6 +159,7 @@ class ManageTask(BuiltInTool[ManageTaskArguments]):
             task.history.add(Steering(message))
             return f"Task {task.number} gets the message after its current step."
         await self._tasks.wait(task)
+        await self._tasks.keep_for_undo(task, self._parent.access.settings)
         run = structs.replace(task.run, call_id=call_id, prompt=text, is_background=True)
         await self._tasks.start(task.history, run, message, self._parent)
         return _STARTED.format(task.number)

@@ -30,6 +30,7 @@ class RewindReport(Struct, kw_only=True):
     removed: list[Path] = field(default_factory=list)
     unsaved: list[Path] = field(default_factory=list)
     merges: list[str] = field(default_factory=list)  # These are the names of tasks.
+    copies: list[str] = field(default_factory=list)  # So are these.
     backup: Path | None = None
 
     @property
@@ -45,6 +46,7 @@ class RewindReport(Struct, kw_only=True):
             }
         )
         done += (f"- That includes what was merged from {plain(name)}." for name in self.merges)
+        done += (f"- Put back as it was: the unmerged work of {plain(n)}." for n in self.copies)
         if self.rewind.files and not (left or done):
             done.append("No file had to change.")
         parts = self._headline(is_whole=not left), "\n".join(left + done), self._ways_back()

@@ -90,7 +90,8 @@ class Rewinder:
         finally:
             self._workspace.merging.release()
 
-    async def _rewind(self, report: RewindReport, turns: set[str], files: bool) -> None:
+    async def _rewind(self, report: RewindReport, in_order: list[str], files: bool) -> None:
+        turns = set(in_order)
         with anyio.CancelScope(shield=True):
             rewind, store = report.rewind, self._journal.store
             changes = [c for c in await run_shielded(store.active_changes) if c.turn in turns]
@@ -109,6 +110,8 @@ class Rewinder:
         with anyio.CancelScope(shield=True):
             await self._review.follow_undo(rewind.id, turns, restored)
             report.problems += await git.problems()
+        if files and not report.is_stopped:
+            await self._restore_copies(report, in_order, rewind.id)
         if report.is_stopped:  # The turn stays in the conversation, for the next undo to finish.
             report.rewind = replace(rewind, conversation=False)
         await self._end(report, changes, report.rewind)
@@ -141,8 +144,17 @@ class Rewinder:
         if report.is_stopped:
             report.rewind = replace(rewind, conversation=False)
             return await self._end(report, changes, None)
+        await self._restore_copies(report, [rewind.id], None)
         await run_shielded(store.forget_rewind, rewind.id)
         return await self._end(report, changes, Redo(rewind.id))
+
+    async def _restore_copies(
+        self, report: RewindReport, steps: list[str], undo_id: str | None
+    ) -> None:
+        with anyio.CancelScope(shield=True):
+            settings = self._config.settings
+            report.copies, problems = await self._tasks.restore_copies(steps, settings, undo_id)
+        report.problems += problems
 
     async def prompts(self, undone_too: bool = False) -> list[UserMessage]:
         return await anyio.to_thread.run_sync(
@@ -151,7 +163,7 @@ class Rewinder:
 
     async def _begin_rewind(
         self, prompts: list[UserMessage], prompt_id: str | None, files: bool, conversation: bool
-    ) -> tuple[RewindReport, set[str]]:
+    ) -> tuple[RewindReport, list[str]]:
         """Return an empty report, and the ids of the turns to take back."""
         ids = [prompt.id for prompt in prompts]
         if not (files or conversation):
@@ -167,7 +179,7 @@ class Rewinder:
         # A second try gets the same id, so that a redo also brings back what the first one took.
         rewind = Rewind(f"{prompt.id}#{rewinds}", prompt.id, files, conversation)
         report = RewindReport(rewind=rewind, prompt=prompt, is_redo=False, roots=self._files.roots)
-        return report, {each.id for each in every[every.index(prompt) :]}
+        return report, [each.id for each in every[every.index(prompt) :]]
 
     def _unrecorded(self, turns: set[str]) -> list[str]:
         """Return sentences on the work of these turns that is not on record. This blocks."""

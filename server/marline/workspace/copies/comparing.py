@@ -15,6 +15,7 @@ from marline.workspace.disk import stamp_of
 from marline.workspace.roots import is_behind_link
 from marline.workspace.search.walk import Folder
 
+from .copier import append_base
 from .layout import CopiedFile, Layout, Manifest, Stamp
 from .survey import CACHES, Survey, survey
 
@@ -64,16 +65,11 @@ def read_base(layout: Layout, entry: CopiedFile | None) -> FileState | None:
 def accept(layout: Layout, merged: Sequence[Difference]) -> None:
     """Take files as they are now for the base of the next merge."""
     manifest = layout.manifest()
-    with layout.bases.open("ab") as bases:
-        for name, _, stamp in merged:
-            manifest.files.pop(name, None)
-            path = layout.tree / name
-            if stamp and (state := disk.read_state(path, disk.size(path))):
-                offset = bases.tell()
-                manifest.files[name] = CopiedFile(
-                    None, None, state.mode, offset, len(state.data), False
-                )
-                bases.write(state.data)
+    for name, _, stamp in merged:
+        manifest.files.pop(name, None)
+        path = layout.tree / name
+        if stamp and (state := disk.read_state(path, disk.size(path))):
+            manifest.files[name] = append_base(layout, state, is_ignored=False)
     layout.save_manifest(manifest)
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from marline.domain.errors import ToolError
+from marline.store.checkpoints import FileState
 from marline.store.pruning import remove
 from marline.workspace.disk import stamp_of
 
@@ -48,8 +49,13 @@ def write_unsaved(layout: Layout, name: str, data: bytes, saved: CopiedFile | No
     remove(layout.tree / name)
     mode = saved.mode if saved and stat.S_ISREG(saved.mode) else stat.S_IFREG | 0o644
     _write(str(layout.tree / name), data, mode, time.time_ns())
-    offset = _append(layout, data)
-    return CopiedFile(None, None, mode, offset, len(data), bool(saved and saved.is_ignored))
+    return append_base(layout, FileState(data, mode), bool(saved and saved.is_ignored))
+
+
+def append_base(layout: Layout, state: FileState, is_ignored: bool) -> CopiedFile:
+    """Store a base that is not the project's file, and return its entry for the manifest."""
+    offset = _append(layout, state.data)
+    return CopiedFile(None, None, state.mode, offset, len(state.data), is_ignored)
 
 
 def _in_processes(count: int, work: Callable[[T], R], jobs: list[T]) -> list[R]:

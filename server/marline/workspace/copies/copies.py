@@ -21,6 +21,7 @@ from marline.workspace.workspace import Workspace, open_workspace
 from .comparing import Differences, compare, reset
 from .filling import Source, fill
 from .layout import Layout
+from .saved_work import has_work, save_work
 
 
 class Copies:
@@ -67,6 +68,24 @@ class Copies:
             return Differences([], [])
         return await run_in_child(compare, layout)
 
+    async def save(self, name: str, file: Path, settings: Settings) -> None:
+        """Save the unmerged work of a copy, which need not exist, for `restore`."""
+        await run_in_child(save_work, self.layout(name), file, settings.limits.checkpoint_bytes)
+
+    async def restore(self, name: str, file: Path, settings: Settings) -> None:
+        """Replace a copy with one of the project that has the saved work. A failure keeps it."""
+        is_needed, layout = await run_in_child(has_work, file), self.layout(name)
+        replaced = self.set_aside(name)
+        try:
+            if is_needed:
+                await self._make(layout, await self._source(settings, ()), file)
+        except (MarlineError, OSError):
+            await run_shielded(remove, layout.folder)
+            if replaced:
+                replaced.rename(layout.folder)
+            raise
+        await self.release(replaced)
+
     def set_aside(self, name: str) -> Path | None:
         """Give a copy up at once. `release` then does the slow part."""
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
@@ -98,14 +117,14 @@ class Copies:
     def _listed(self) -> list[Path]:
         return list(self._folder.glob("*"))
 
-    async def _make(self, layout: Layout, source: Source) -> None:
+    async def _make(self, layout: Layout, source: Source, saved: Path | None = None) -> None:
         await run_shielded(remove, layout.folder)
         self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         spare, self._spare = self._spare, None
         with contextlib.suppress(FileNotFoundError):
             if spare:
                 spare.rename(layout.folder)
-        await run_in_child(fill, layout, source)
+        await run_in_child(fill, layout, source, saved)
 
     async def _source(self, settings: Settings, known: Iterable[Path]) -> Source:
         files, project, unsaved = self._workspace.files, self._workspace.project, {}

@@ -14,6 +14,7 @@ from marline.workspace.search.walk import Folder
 from .copier import Wanted, copy_files, write_unsaved
 from .layout import Layout, Manifest, Sharing
 from .repository import branch_of, make_repository
+from .saved_work import SavedWork
 from .survey import survey
 
 _MAX_FILES = 200_000
@@ -30,9 +31,14 @@ class Source(NamedTuple):
     max_ignored_bytes: int  # An ignored file that is larger is left out.
 
 
-def fill(layout: Layout, source: Source) -> None:
-    """Fill a new copy, or one that was reset. Raise ToolError if the project is too large."""
-    found = survey(Folder.at(source.project), source.hidden)
+def fill(layout: Layout, source: Source, saved: Path | None = None) -> None:
+    """Fill a new copy, or one that was reset. Raise ToolError if the project is too large.
+
+    The files of `saved` work take the place of the project's.
+    """
+    work = SavedWork.read(saved) if saved else SavedWork({})
+    skipped = source.hidden.union(work.files)
+    found = survey(Folder.at(source.project), skipped)
     if len(found.files) > _MAX_FILES:
         raise ToolError(f"it has {len(found.files):,} files, and the limit is {_MAX_FILES:,}")
     left_out = found.ignored_folders[_MAX_SHARED:]
@@ -55,13 +61,12 @@ def fill(layout: Layout, source: Source) -> None:
     left_out += (name for name in unread if os.path.lexists(source.project / name))
     for name, data in source.unsaved.items():
         has_folder = not (folder := os.path.dirname(name)) or folder in folders
-        if has_folder and name not in (".git", *source.hidden):
+        if has_folder and name != ".git" and name not in skipped:
             files[name] = write_unsaved(layout, name, data, files.get(name))
     make_repository(layout, source.project, found.ignored_folders)
-    layout.save_manifest(Manifest(files, folders))
-    layout.mark_complete(
-        Sharing(found.ignored_folders[:_MAX_SHARED], left_out, branch_of(source.project))
-    )
+    layout.save_manifest(Manifest(files | work.write_into(layout), folders))
+    branch = work.branch or branch_of(source.project)
+    layout.mark_complete(Sharing(found.ignored_folders[:_MAX_SHARED], left_out, branch))
 
 
 def _copyable(source: Source, files: Mapping[str, bool], left_out: list[str]) -> dict[str, Wanted]:

@@ -12,6 +12,8 @@ from marline.workspace.git.repository import Repository
 
 from .layout import Layout
 
+STASH_LOG = ".git/logs/refs/stash"
+
 _REFLOG_BYTES = 100_000
 _OF_THE_CHECKOUT = ("HEAD", "index", "sharedindex.*", "info/sparse-checkout")
 _OF_THE_REPOSITORY = ("config", "packed-refs", "shallow", "refs", "reftable", "info/*")
@@ -25,7 +27,7 @@ def branch_of(project: Path) -> str | None:
 
 def has_stash(layout: Layout) -> bool:
     """Return whether something was stashed in the copy, and not taken out again."""
-    return (layout.tree / ".git/logs/refs/stash").exists()
+    return (layout.tree / STASH_LOG).exists()
 
 
 def has_commits(layout: Layout) -> bool:
