@@ -235,6 +235,10 @@ class Session:
         self._agent.tasks.restore(histories)
         await self._agent.tasks.recover()
 
+    async def answer_at_once(self, text: str) -> str | None:
+        """Answer a command that need not wait for a running turn. Return None for any other."""
+        return await self._commands.answer_at_once(text)
+
     def show_task(self, number: int) -> str:
         return task_markdown(self._agent.parts, self._agent.tasks, number)
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.model_server import Hold, call, edit, read, refuse, say, shell, write
 from tests.support.programs import MARLINE, PATIENCE, children_of, is_running, pid_in, until
-from tests.support.tasks import Cast
+from tests.support.tasks import Cast, task
 from tests.support.tmux import running_tmux
 
 # This starts marline, and has its front end asked as a job does, once a file appears.
@@ -304,6 +304,21 @@ def test_a_task_shows_above_the_input_while_the_user_chats(start, model, workspa
     tmux.enter("y")
     tmux.wait_for("Task 1 (Make a file) has finished.")
     assert (workspace / "made.txt").exists() and "• [Make a file] Write" not in tmux.everything()
+
+
+@pytest.mark.parametrize("is_in_turn", [False, True])
+def test_the_task_that_asks_can_be_opened_and_stopped(start, model, workspace, is_in_turn):
+    cast = Cast(model)
+    cast.parent.append(task(isolated=True))
+    cast.child.append(write("made.txt", "new\n"))
+    tmux = start("chat", "Go." if is_in_turn else "/background Job", shown="Choose 1-")
+    tmux.enter("/tasks 1")
+    tmux.wait_for("Task 1, Job: has a question")
+    tmux.wait_for("Write made.txt")
+    assert "(no answer)" not in tmux.everything()
+    tmux.enter("/tasks stop 1")
+    until(lambda: "Its changes to `made.txt` are not merged" in tmux.everything())
+    assert "(no answer)" in tmux.everything() and not (workspace / "made.txt").exists()
 
 
 def test_escape_stops_the_turn_first_and_the_tasks_only_then(start, model):

@@ -79,6 +79,13 @@ class Commands(Struct, kw_only=True):
         attached = await mentioned_resources(message, self.mcp.servers, self._warn)
         return structs.replace(message, parts=(*message.parts, *attached)), None
 
+    async def answer_at_once(self, text: str) -> str | None:
+        """Only `/tasks` can, and not its `discard`, since the turn may be merging that copy."""
+        name, words = split(text)
+        if self.available().get(name) is not _REPLACEABLE["tasks"] or words.startswith("discard"):
+            return None
+        return answer if isinstance(answer := await self._tasks(words), str) else None
+
     async def context_and_usage(self, is_in_turn: bool) -> str:
         context = await show_context(self.agent.parts.context, is_in_turn)
         return f"{context}\n\n{await self._usage('')}"

@@ -17,6 +17,8 @@ from marline.app.opening import Client
 from marline.app.session import Session
 from marline.domain import events
 from marline.domain.errors import ConfigError
+from marline.domain.messages import Text as TextPart
+from marline.domain.messages import UserMessage
 from marline.formats.text import one_line, well_formed
 from marline.runtime.background import task_group
 from marline.store.sessions import SessionSummary
@@ -114,6 +116,8 @@ class Conversation:
         name, words = split(text)
         if name == "help":
             self._tasks.start_soon(self._help, self._outbox.send(text))
+        elif name == "tasks" and self._fields.question:
+            self._tasks.start_soon(self._beside_question, text)
         elif name in self._session.commands():  # The user's own command of the same name wins.
             self._tasks.start_soon(self._outbox.send(text))
         elif name in ("exit", "quit"):
@@ -192,6 +196,14 @@ class Conversation:
         await list_commands()
         own = (f"- `/{name}`: {about}" for name, about in _COMMANDS.items())
         self._scrollback.block(rendered("\n".join(["In a terminal:", "", *own, KEYS_HELP])))
+
+    async def _beside_question(self, text: str) -> None:
+        """Answer a command at once if possible, since the turn is waiting for the user."""
+        if (answer := await self._session.answer_at_once(text)) is None:
+            return await self._outbox.send(text)()
+        self._transcript.show_prompt(UserMessage((TextPart(text),)))
+        self._scrollback.block(rendered(answer))
+        self._scrollback.gap()
 
     def _open_picker(self) -> None:
         if self._past_sessions():

@@ -7,6 +7,8 @@ from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.filters import Condition, has_completions, has_focus, is_searching
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
+from marline.formats.text import well_formed
+
 from .fields import Fields
 
 KEYS_HELP = """\
@@ -46,6 +48,11 @@ def key_bindings(fields: Fields, actions: Actions) -> KeyBindings:
         elif buffer.document.char_before_cursor == "\\" and buffer.cursor_position:
             buffer.delete_before_cursor()
             buffer.insert_text("\n")
+        elif buffer is fields.answer and (text := well_formed(buffer.text)).split()[:1] == [
+            "/tasks"
+        ]:
+            buffer.reset()
+            actions.submit(text)
         elif buffer is fields.answer:
             fields.submit_answer()
         elif not _accept_completion(message) and (text := fields.take_message()).strip():
