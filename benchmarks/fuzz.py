@@ -380,7 +380,7 @@ def proxy(_):
         look_up.reset_mock()
         connect.return_value = server
         with contextlib.suppress(*BROKEN):
-            await proxy.serve_client(client, None, proxy.HostFilter(check_host, lambda *_: None))
+            await proxy.serve_client(client, None, proxy.HostFilter(check_host, mock.AsyncMock()))
         if not look_up.called:
             refusal = re.fullmatch(
                 rb"HTTP/1.1 40[03] ([ -~]*)\r\n.*\r\n.*\r\n\r\n\1\n", client.sent

@@ -152,7 +152,10 @@ class SessionView:
                 assert_never(event)
 
     async def ask(self, question: PermissionQuestion) -> Option | None:
-        """Ask about a call. In ACP, one about a connection or a merge needs a call of its own."""
+        """Ask about a call. In ACP, one about a connection or a merge needs a call of its own.
+
+        That call ends with the answer, so its title must not claim that the thing was done.
+        """
         if (call_id := question.call_id) in self._calls.open:
             return await self._request_permission(question)
         name = "merge" if question.headline.kind == "edit" else "connect"
@@ -165,6 +168,9 @@ class SessionView:
             text = answer.label if answer else "There was no answer."
             is_allowed = answer and answer.kind.startswith("allow")
             with anyio.CancelScope(shield=True):
+                if is_allowed:
+                    title = f"{self._subagents.label(question.agent)}You allowed: "
+                    await self._calls.patch(call_id, title=title + question.headline.title)
                 await self.emit(events.ToolCallFinished(call_id, text, not is_allowed))
         return answer
 

@@ -110,10 +110,14 @@ class SandboxSupervisor:
             [Connect(host, port)], question, policy=self._access.policy
         )
 
-    def _check_addresses(self, host: str, port: int, addresses: list[str]) -> None:
+    async def _check_addresses(self, host: str, port: int, addresses: list[str]) -> None:
         denial = self._access.policy().for_port(port).address_denial
         if why := next(filter(None, map(denial, addresses)), None):
+            is_new = (host, port) not in self._refused
             self._note_refusal(host, port, error := NotPermitted(f"Not allowed: {why}."))
+            if is_new and host in self._allowed:  # The user would think that the answer held.
+                text = f"The sandbox still blocked a connection to {host}:{port}. {error}"
+                await self._invocation.emit(Notice("warning", text))
             raise error
 
     def _note_refusal(self, host: str, port: int, error: NotPermitted) -> None:

@@ -143,6 +143,14 @@ def test_a_private_address_needs_a_written_rule(start, env, configure, site, dea
     assert "Served." in start()(f"{GET} {site.url}/page")
 
 
+def test_a_host_that_is_allowed_and_then_refused_is_not_shown_as_reached(start, site):
+    run, place = start(), f"2130706433:{site.server_port}"  # This name leads to 127.0.0.1.
+    run.daemon.serves["session/request_permission"] = choose("allow_once")
+    assert "private address" in run(f"{GET} http://{place}/page; " * 2) and not site.paths
+    assert run.daemon.calls()[-1]["title"] == f"You allowed: Connect to {place}"
+    assert run.daemon.notices().count(f"blocked a connection to {place}. Not allowed: 127.") == 1
+
+
 def test_a_bad_entry_is_named(marline, env):
     env["MARLINE_SANDBOX_HOSTS"] = "https://packages.example/simple"
     done = marline("run", "Go.")

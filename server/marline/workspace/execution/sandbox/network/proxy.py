@@ -24,7 +24,7 @@ class HostFilter(NamedTuple):
     """The checks of a connection. Each raises NotPermitted if it may not be made."""
 
     check_host: Callable[[str, int], Awaitable[None]]
-    check_addresses: Callable[[str, int, list[str]], None]
+    check_addresses: Callable[[str, int, list[str]], Awaitable[None]]
 
 
 async def serve_client(client: ByteStream, new_socket: NewSocket, allowed: HostFilter) -> None:
@@ -64,7 +64,7 @@ async def _open(
         return own, Route([])
     await allowed.check_host(host, port)  # This comes first, since a lookup can carry data too.
     route = await route_to(host, port, is_tunnel)
-    allowed.check_addresses(host, port, route.addresses)
+    await allowed.check_addresses(host, port, route.addresses)
     return await connect(route, host, port), route
 
 
