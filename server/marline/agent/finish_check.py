@@ -61,15 +61,15 @@ class FinishCheck:
     async def _run(self, agent: AgentParts) -> None:
         """The user wrote the command, so it needs no question. A hook or a deny rule can bar it."""
         errors: list[ToolError] = []  # A command that ran and failed adds none.
-        tools = agent.bridge.tools
-        if isinstance(shell := tools.get("shell"), Shell):
-            tools = tools | {"shell": shell.for_check()}
+        shell = agent.bridge.tools.get("shell")
         bridge = structs.replace(
-            agent.bridge, tools=tools, approved=Run(self._command), on_failure=errors.append
+            agent.bridge, approved=Run(self._command), on_failure=errors.append
         )
         agent.history.add(UserMessage((Note(_RUNNING),)))
         [result] = await run_own_calls(
-            structs.replace(agent, bridge=bridge), ("shell", {"command": self._command})
+            structs.replace(agent, bridge=bridge),
+            ("shell", {"command": self._command}),
+            using=shell.for_check() if isinstance(shell, Shell) else None,
         )
         if errors:
             self._result, self._obstacle = "not_run", one_line(result.text.split("\n")[0], 300)

@@ -5,9 +5,13 @@ take the next turn for the rest of this one, and would let the model do no think
 """
 
 from functools import partial
+from typing import Any
+
+from msgspec import structs
 
 from marline.domain.events import Emit, TextDelta, ToolCallInput, ToolCallStarted
 from marline.domain.messages import Reply, Text, ToolCall, ToolResult, new_id
+from marline.domain.tools import Tool
 from marline.formats.json import Json, to_json
 from marline.formats.text import well_formed
 
@@ -36,11 +40,17 @@ async def as_completion(agent: AgentParts, reply: Reply) -> Completion:
     return Completion(reply, "stop", None)
 
 
-async def run_own_calls(agent: AgentParts, *calls: OwnCall) -> list[ToolResult]:
+async def run_own_calls(
+    agent: AgentParts, *calls: OwnCall, using: Tool[Any] | None = None
+) -> list[ToolResult]:
     """Make calls as if the model had: logged, shown and guarded. A cancel leaves a valid history.
 
-    The newest message in the history must be the user's or a result, as before any reply.
+    The newest message in the history must be the user's or a result, as before any reply. The
+    tool that it is `using` stands in for the agent's own of that name.
     """
+    if using:
+        bridge = structs.replace(agent.bridge, tools=agent.bridge.tools | {using.name: using})
+        agent = structs.replace(agent, bridge=bridge)
     agent.history.add(reply := own_reply(*calls))
     try:
         await _show(agent, reply, agent.emit)

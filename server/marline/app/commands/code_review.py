@@ -2,8 +2,6 @@
 
 from functools import partial
 
-from msgspec import structs
-
 from marline.agent.agent import AgentParts, Outcome
 from marline.agent.next_reply import report_usage
 from marline.agent.own_round import own_reply, run_own_calls
@@ -65,13 +63,12 @@ async def _review(
     if names := first_few(changes.without_diff, _LISTED_NAMES, quoted):
         text = f"Too large or binary, so the reviewer gets only their names: {names}."
         await agent.emit(Notice("warning", text))
-    bridge = structs.replace(agent.bridge, tools=agent.bridge.tools | {task.name: task})
     arguments = {
         "description": f"Review {subject}",
         "prompt": _TASK.format(subject=subject),
         "agent": "explore",
     }
-    [result] = await run_own_calls(structs.replace(agent, bridge=bridge), (task.name, arguments))
+    [result] = await run_own_calls(agent, (task.name, arguments), using=task)
     await report_usage(agent)
     if result.is_error:
         failure = "The review failed. " + result.text.partition("\n")[0]

@@ -2,8 +2,6 @@
 
 from functools import partial
 
-from msgspec import structs
-
 from marline.agent.agent import AgentParts, Outcome
 from marline.agent.own_round import own_reply, run_own_calls
 from marline.agent.tasks.tasks import Tasks
@@ -88,9 +86,7 @@ async def _start(tool: TaskTool, prompt: str, agent: AgentParts) -> Outcome:
 async def _call(
     tool: TaskTool | ManageTask, given: Json, more: str | None, agent: AgentParts
 ) -> Outcome:
-    tools = agent.bridge.tools | {tool.name: tool}
-    agent = structs.replace(agent, bridge=structs.replace(agent.bridge, tools=tools))
-    [result] = await run_own_calls(agent, (tool.name, given))
+    [result] = await run_own_calls(agent, (tool.name, given), using=tool)
     text = result.text.partition("\n")[0]  # The other lines are for the model.
     reply = own_reply(text if result.is_error or not more else f"{text} {more}")
     agent.history.add(reply)
