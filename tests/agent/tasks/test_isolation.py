@@ -295,6 +295,12 @@ def test_a_merge_that_would_surprise_waits_to_be_asked_for(daemon, isolated, wor
     assert "are merged" in daemon.say("/tasks merge 1")
 
 
+def test_leaving_a_detached_commit_holds_the_merge_too(daemon, isolated, workspace):
+    git(workspace, "checkout", "-q", "--detach")
+    switch = after(lambda: git(workspace, "checkout", "-q", "main"), say("Ok."))
+    assert "no longer checked out" in isolated(daemon, write("c", "c\n"), switch)
+
+
 def test_a_denied_file_holds_up_no_other(configure, daemon, isolated, workspace):
     configure('[permissions]\ndeny = ["edit(b)"]')
     (workspace / "wide").write_bytes("old\n".encode("utf-16"))

@@ -20,7 +20,8 @@ from marline.workspace.changes.revert import text_of
 from marline.workspace.copies.comparing import Difference, accept
 from marline.workspace.copies.copies import Copies
 from marline.workspace.copies.merging import Incoming, merge_file, preview, read_incoming
-from marline.workspace.copies.repository import branch_of, has_commits, has_stash
+from marline.workspace.copies.repository import has_commits, has_stash
+from marline.workspace.git.position import checked_out
 from marline.workspace.roots import below
 from marline.workspace.text.change_preview import file_change
 from marline.workspace.text.diffs import shown_diff
@@ -104,7 +105,7 @@ class Isolation:
         layout = self._copies.layout(self._task.id)
         if has_stash(layout):
             return await self.keep("It left a stash, which may hold work from before it started.")
-        if (branch := layout.sharing().branch) and branch != branch_of(self._real.project):
+        if (branch := layout.sharing().branch) and branch != checked_out(self._real.project):
             return await self.keep(
                 f"It started on {code_span(branch)}, which is no longer checked out."
             )

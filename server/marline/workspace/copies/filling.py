@@ -9,11 +9,12 @@ from typing import NamedTuple
 from marline.domain.errors import ToolError
 from marline.store.pruning import remove
 from marline.workspace.disk import stamp_of
+from marline.workspace.git.position import checked_out
 from marline.workspace.search.walk import Folder
 
 from .copier import Wanted, copy_files, write_unsaved
 from .layout import Layout, Manifest, Sharing
-from .repository import branch_of, make_repository
+from .repository import make_repository
 from .saved_work import SavedWork
 from .survey import survey
 
@@ -65,7 +66,7 @@ def fill(layout: Layout, source: Source, saved: Path | None = None) -> None:
             files[name] = write_unsaved(layout, name, data, files.get(name))
     make_repository(layout, source.project, found.ignored_folders)
     layout.save_manifest(Manifest(files | work.write_into(layout), folders))
-    branch = work.branch or branch_of(source.project)
+    branch = work.branch or checked_out(source.project)
     layout.mark_complete(Sharing(found.ignored_folders[:_MAX_SHARED], left_out, branch))
 
 

@@ -30,7 +30,7 @@ class Sharing(NamedTuple):
 
     shared: list[str]
     left_out: list[str]
-    branch: str | None  # The project was on this branch.
+    branch: str | None  # The project was on this branch, or without one, at this commit.
 
 
 class Layout(NamedTuple):

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from marline.workspace.git.environment import git_folder_of, pointed_to
-from marline.workspace.git.repository import Repository
 
 from .layout import Layout
 
@@ -19,10 +18,6 @@ _OF_THE_CHECKOUT = ("HEAD", "index", "sharedindex.*", "info/sparse-checkout")
 _OF_THE_REPOSITORY = ("config", "packed-refs", "shallow", "refs", "reftable", "info/*")
 # The files have new inodes, and the tree is seen under two paths.
 _SETTINGS = "\n[core]\nbare = false\nworktree = ..\ncheckStat = minimal\nfsmonitor = false\n"
-
-
-def branch_of(project: Path) -> str | None:
-    return Repository(project, project).head().branch
 
 
 def has_stash(layout: Layout) -> bool:
