@@ -39,6 +39,7 @@ from marline.workspace.changes.journal import recover_after_kill
 from marline.workspace.changes.open_hunks import SharedHunks
 from marline.workspace.execution.sandbox.placeholders import remove_abandoned
 from marline.workspace.files.editor_state import EditorState
+from marline.workspace.files.read_versions import ReadVersions
 from marline.workspace.roots import Roots
 from marline.workspace.workspace import open_workspace
 
@@ -164,27 +165,15 @@ class Application:
                 model_id = await self.usable_model(settings, chosen, warnings.add)
             if opening.is_inline and session_id is None and settings.mode is not Mode.AUTO:
                 log.append(None, choice := Choice(mode=Mode.EDIT))  # The user reviews the edit.
-            client = connect(log.session_id)
-            gate = Gate(
-                mode=settings.mode if opening.flags.get("mode") else choice.mode or settings.mode,
-                configured=settings.permissions,
-                stored=RuleStore(self.database, opening.project),
-                ask_user=client.ask,
-            )
-            config = SessionConfig(
+            session = self.sessions[log.session_id] = self._assemble(
                 opening=opening,
                 settings=settings,
+                choice=choice,
                 model_id=model_id,
-                gate=gate,
-                redactor=redactor,
-                models=self.models,
                 log=log,
-                emit=client.emit,
-            )
-            if choice.effort and not opening.flags.get("reasoning_effort"):
-                config.effort = choice.effort
-            session = self.sessions[log.session_id] = self._assemble(
-                history, config, client, warnings
+                history=history,
+                client=connect(log.session_id),
+                warnings=warnings,
             )
             if session_id is not None:
                 await session.restore_tasks(task_histories)
@@ -202,28 +191,32 @@ class Application:
             return self.store.take(session_id)
 
     def _assemble(
-        self, history: History, config: SessionConfig, client: Client, warnings: Warnings
+        self,
+        *,
+        opening: Opening,
+        settings: Settings,
+        choice: Choice,
+        model_id: str,
+        log: SessionLog,
+        history: History,
+        client: Client,
+        warnings: Warnings,
     ) -> Session:
         """Create a session's parts, give each what it uses, and start its background work."""
-        opening, log, gate = config.opening, config.log, config.gate
-        ledger = Ledger(self.database)
+        ledger, read_versions = Ledger(self.database), ReadVersions()
         meter = Meter(ledger, log.session_id)
         workspace = open_workspace(
             Roots(opening.cwd, opening.additional),
-            config.settings,
-            may_show=gate.may_show,
+            settings,
+            may_show=lambda place, file: gate.may_show(place, file),
             background=self.background,
             editor=client.editor,
             editor_state=self.editor_state,
             record_id=log.session_id,
             shared_hunks=self._shared_hunks,
+            read_versions=read_versions,
         )
         workspace.journal.store.on_damage = warnings.add
-        roots, project = workspace.roots, workspace.project
-        user_files = UserFiles(roots, project, partial(gate.may_attach, workspace), warnings.add)
-        user_files.variables["CLAUDE_SESSION_ID"] = log.session_id
-        definitions = load_definitions(user_files)
-        knowledge = ProjectKnowledge(user_files, MemoryStore(self.database, project))
         announce_commands = partial(self.background.start, client.emit, CommandsChanged())
         mcp = McpServers(self._mcp_pool, opening, warnings.add, announce_commands)
         activity = Activity(workspace, mcp, self._idle_sessions)
@@ -235,8 +228,30 @@ class Application:
             emit=client.emit,
             keep_awake=activity.in_use,
         )
-        if gate.ask_user:
-            gate.ask_user, gate.pending = tasks.naming_tasks(gate.ask_user), tasks.asking
+        gate: Gate = Gate(
+            mode=settings.mode if opening.flags.get("mode") else choice.mode or settings.mode,
+            configured=settings.permissions,
+            stored=RuleStore(self.database, opening.project),
+            ask_user=tasks.naming_tasks(client.ask) if client.ask else None,
+            pending=tasks.asking if client.ask else nullcontext,
+        )
+        config = SessionConfig(
+            opening=opening,
+            settings=settings,
+            model_id=model_id,
+            gate=gate,
+            redactor=history.redactor,
+            models=self.models,
+            log=log,
+            emit=client.emit,
+        )
+        if choice.effort and not opening.flags.get("reasoning_effort"):
+            config.effort = choice.effort
+        roots, project = workspace.roots, workspace.project
+        user_files = UserFiles(roots, project, partial(gate.may_attach, workspace), warnings.add)
+        user_files.variables["CLAUDE_SESSION_ID"] = log.session_id
+        definitions = load_definitions(user_files)
+        knowledge = ProjectKnowledge(user_files, MemoryStore(self.database, project))
         services = Services(
             definitions=definitions,
             knowledge=knowledge,
@@ -259,6 +274,7 @@ class Application:
         )
         agent = MainAgent(
             history=history,
+            read_versions=read_versions,
             config=config,
             workspace=workspace,
             mcp=mcp,

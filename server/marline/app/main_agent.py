@@ -1,6 +1,5 @@
 """A session's main agent, kept in step with its settings."""
 
-from functools import partial
 
 import anyio
 import anyio.to_thread
@@ -16,7 +15,6 @@ from marline.context.prefix.zones import ZoneTexts
 from marline.domain.errors import ConfigError
 from marline.domain.events import Rewound
 from marline.runtime.hook_chain import HookChain
-from marline.workspace.files.own_changes import reported_change
 from marline.workspace.files.read_versions import ReadVersions
 from marline.workspace.workspace import Workspace
 
@@ -40,14 +38,14 @@ class MainAgent:
         self,
         *,
         history: History,
+        read_versions: ReadVersions,
         config: SessionConfig,
         workspace: Workspace,
         mcp: McpServers,
         factory: AgentFactory,
         tasks: Tasks,
     ) -> None:
-        self.read_versions = ReadVersions()
-        workspace.review.rejecting = partial(reported_change, workspace.files, self.read_versions)
+        self.read_versions = read_versions
         self.tasks = tasks
         self._config = config
         self._workspace = workspace

@@ -22,6 +22,7 @@ from .execution.processes import run_locally
 from .execution.sandbox.sandbox import Sandbox
 from .files.editor_state import EditorState
 from .files.files import Files
+from .files.read_versions import ReadVersions
 from .roots import Roots
 
 
@@ -82,12 +83,13 @@ def open_workspace(
     editor_state: EditorState | None = None,
     record_id: str | None = None,
     shared_hunks: SharedHunks | None = None,
+    read_versions: ReadVersions | None = None,
 ) -> Workspace:
     """Open a workspace, whose changes are stored under `record_id` for review and undo.
 
     Without a `record_id` nothing outlasts a call: there is no record, no sandbox cache and no
     background job. A copy has the last two. `may_show` says whether a file's text may be quoted to
-    the model.
+    the model, and `read_versions` are those of the agent that hears of rejections.
     """
     editor, project = (
         editor or Editor(),
@@ -97,7 +99,13 @@ def open_workspace(
     files = Files(roots, editor, editor_state or EditorState(Background(None)), settings)
     journal = Journal(Checkpoints(record_id or new_id(), settings.limits.checkpoint_bytes))
     hunks = OpenHunks(record_id or "", files, journal.store, shared_hunks or SharedHunks())
-    review = ChangeReview(files, journal, hunks, lambda file: may_show(workspace, file))
+    review = ChangeReview(
+        files,
+        journal,
+        hunks,
+        lambda file: may_show(workspace, file),
+        read_versions or ReadVersions(),
+    )
     limits = settings.limits
     workspace: Workspace = Workspace(
         roots=roots,

@@ -1,7 +1,6 @@
 """The agent's changes as hunks, which the user keeps or rejects at any time."""
 
 from collections.abc import Callable, Container, Coroutine, Sequence, Set
-from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,8 @@ from marline.formats.text import head_and_tail
 from marline.runtime.threads import run_shielded
 from marline.store.checkpoints import ReviewGroup
 from marline.workspace.files.files import Files
+from marline.workspace.files.own_changes import reported_change
+from marline.workspace.files.read_versions import ReadVersions
 from marline.workspace.text.diffs import split_lines
 
 from .hunks import FileHunk, HunkedFile
@@ -36,10 +37,15 @@ class ChangeReview:
     """
 
     def __init__(
-        self, files: Files, journal: Journal, hunks: OpenHunks, may_show: Callable[[Path], bool]
+        self,
+        files: Files,
+        journal: Journal,
+        hunks: OpenHunks,
+        may_show: Callable[[Path], bool],
+        read_versions: ReadVersions,
     ) -> None:
-        # The agent sets this to follow a rejection, which it would take for an outside change.
-        self.rejecting: Callable[[Path], AbstractAsyncContextManager[object]] = nullcontext
+        # What the agent has read follows a rejection, which it would take for an outside change.
+        self._rejecting = partial(reported_change, files, read_versions)
         self._files = files
         self._journal = journal
         self._open = hunks
@@ -204,7 +210,7 @@ class ChangeReview:
                 self._open_before_undo.discard((turn, path))
 
     async def _reject(self, path: Path, turn: str, keys: list[str]) -> None:
-        async with self.rejecting(path):
+        async with self._rejecting(path):
             rejected = await Rejection(self._files, self._journal, self._open, path, turn).run(keys)
         if rejected:
             self._open_before_undo.discard((turn, path))
@@ -215,7 +221,7 @@ class ChangeReview:
             await self._report_rejection(text.rstrip())
 
     async def _reject_whole(self, group: ReviewGroup) -> None:
-        async with self.rejecting(group.path):
+        async with self._rejecting(group.path):
             await self._whole.reject(group)
         summary = self._whole.summary(group)
         await self._report_rejection(f"this change, and it is undone: {summary}.")
