@@ -167,6 +167,39 @@ def test_a_merge_beside_a_full_store_loses_nothing(on_small_disk, model, home, w
     assert not copies_in(inside)
 
 
+def test_a_store_that_fills_up_in_a_merge_is_reported_truly(on_small_disk, model, home, workspace):
+    daemon, _, leave = on_small_disk(home)
+    cast, names = Cast(model), set("abcdef")
+    cast.child += (
+        shell("for n in a b c d e f; do seq -f $n%g 9000 > $n; done"),
+        [hold := Hold(), *say("Ok.")],
+    )
+    daemon.prompt("/background Work.")
+    assert hold.reached.wait(PATIENCE)
+    leave(96 * PAGE)
+    hold.released.set()
+    until(lambda: "Task 1 (Work.)" in daemon.text())
+    said, _, rest = daemon.text().partition("has finished. ")[2].partition("are merged.")
+    merged = {path.name for path in workspace.iterdir()}
+    assert set() < merged == set(re.findall(r"`(\w)`", said)) < names
+    assert "could not be merged" in rest and "the disk may be full" in rest
+    leave(None)
+    daemon.prompt("/tasks merge 1")
+    assert {path.name for path in workspace.iterdir()} == names
+
+
+def test_a_file_that_a_full_disk_cut_short_is_not_merged(on_small_disk, model, home, workspace):
+    (home / "copies").mkdir()
+    (workspace / "a").write_text("old\n")
+    daemon, _, leave = on_small_disk(home / "copies")
+    cast = Cast(model)
+    cast.parent.append(task(isolated=True))
+    cast.child.append(after(lambda: leave(0), shell("seq 100000 > a")))
+    daemon.prompt()
+    assert "`a` are not merged. The disk is full" in cast.last().results[-1]
+    assert (workspace / "a").read_text() == "old\n"
+
+
 @pytest.mark.parametrize("has_store", [False, True])
 def test_a_read_only_home_is_named(mounting, spawn, marline, home, workspace, has_store):
     if has_store:

@@ -1,6 +1,5 @@
 """A session's main agent, kept in step with its settings."""
 
-
 import anyio
 import anyio.to_thread
 from msgspec import structs

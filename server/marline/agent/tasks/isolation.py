@@ -101,8 +101,10 @@ class Isolation:
         return MergeResult(summary=f"{summary} {why}".strip(), is_settled=False)
 
     async def merge_if_safe(self) -> MergeResult:
-        """Merge, or keep the copy if it has a stash or the user has switched branches."""
+        """Merge, unless that might bring in something that the user does not expect."""
         layout = self._copies.layout(self._task.id)
+        if layout.is_disk_full:
+            return await self.keep("The disk is full, so its files may have been cut short.")
         if has_stash(layout):
             return await self.keep("It left a stash, which may hold work from before it started.")
         if (branch := layout.sharing().branch) and branch != checked_out(self._real.project):

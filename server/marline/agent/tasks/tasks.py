@@ -15,7 +15,7 @@ from marline.agent.meter import Meter
 from marline.config.settings import Settings
 from marline.context.conversation.history import History
 from marline.domain.entries import Delegation, Reminder, Steering
-from marline.domain.errors import MarlineError, ToolError
+from marline.domain.errors import MarlineError, StoreError, ToolError
 from marline.domain.events import Emit, Event, Notice, TaskInfo, TasksChanged
 from marline.domain.messages import Note, UserMessage
 from marline.domain.permissions import Ask, Mode, Option, PermissionQuestion
@@ -258,7 +258,8 @@ class Tasks(Struct, kw_only=True, dict=True):
                         isolation=isolation,
                     )
                     ending.outcome, merged = await run.run(scope)
-                    await self.meter.settle()
+                    with contextlib.suppress(StoreError):  # The report matters more than a price.
+                        await self.meter.settle()
                     ending.report = report_of(task, ending.outcome, merged, self._cost(task))
                     if isolation and merged.is_settled:
                         self._release_copy(task.id)

@@ -1,6 +1,8 @@
 """What a copy's folder holds. These calls block."""
 
+import contextlib
 import pickle
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,6 +62,13 @@ class Layout(NamedTuple):
     @property
     def is_complete(self) -> bool:
         return (self.folder / "sharing").exists()
+
+    @property
+    def is_disk_full(self) -> bool:
+        with contextlib.suppress(OSError):
+            usage = shutil.disk_usage(self.folder)
+            return usage.total > 0 and usage.free == 0  # Some disks tell nothing of their size.
+        return False
 
     def manifest(self) -> Manifest:
         files, folders = pickle.loads((self.folder / "manifest").read_bytes())

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import anyio.to_thread
 
 from marline.config.settings import Limits
-from marline.domain.errors import ToolError
+from marline.domain.errors import StoreError, ToolError
 from marline.store.checkpoints import FileState
 from marline.workspace import disk
 from marline.workspace.changes.revert import remove_emptied, text_of
@@ -57,6 +57,7 @@ def read_incoming(
 async def merge_file(workspace: Workspace, call_id: str, incoming: Incoming) -> str | None:
     """Merge one change and record it. Return why that cannot be done, if so."""
     _, path, before, after = incoming
+    stamps = await workspace.files.stamps([path])
     try:
         if is_behind_link(path):
             raise ToolError("Its folder is a link now.")
@@ -70,6 +71,8 @@ async def merge_file(workspace: Workspace, call_id: str, incoming: Incoming) -> 
         await _replace(workspace, call_id, path, before, after)
     except ToolError as error:
         return str(error)
+    except StoreError as error:  # A change is stored before it is made, but its hunks after that.
+        return str(error) if await workspace.files.stamps([path]) == stamps else None
     except OSError as error:
         return f"{error.strerror or error}."
     return None
