@@ -26,6 +26,7 @@ from tests.support.git import commit, save
 from tests.support.model_server import (
     Handler,
     Hold,
+    Http,
     ModelServer,
     call,
     edit,
@@ -101,7 +102,19 @@ class Trial:
 
 
 class Pages(Handler):
-    """Also serves `/N`, which unpacks to N bytes, and `/drip`, which never ends."""
+    """Also serves `/N`, which unpacks to N bytes, `/drip`, which never ends, and `/mcp`."""
+
+    def do_POST(self):
+        if self.path != "/mcp":
+            return super().do_POST()
+        message = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        if "id" not in message:
+            return self._send_whole(Http(202, ""))
+        answer = {"error": {"code": -32601, "message": "Unknown."}}
+        if result := self.server.mcp.get(message["method"].replace("/", "_")):
+            answer = {"result": result(message.get("params") or {})}
+        event = f"data: {json.dumps({'jsonrpc': '2.0', 'id': message['id'], **answer})}\n\n"
+        return self._send_whole(Http(200, event, {"content-type": "text/event-stream"}))
 
     def do_GET(self):
         if self.path[1:].isdigit():
@@ -524,6 +537,19 @@ def merged_files(trial):
 
 
 @probe
+def copied_files(trial):
+    save(trial.workspace, {f"{n // 1000}/{n}": "" for n in range(200_000)})
+    daemon, cast = trial.start(), Cast(trial.model)
+    cast.child = [shell("find . -type f | wc -l")]
+    for outcome in ("It changed no file", "200,001 files, and the limit is 200,000. Nothing ran"):
+        cast.parent = [task(isolated=True)]
+        daemon.begin().result(CAP_SECONDS)
+        has(cast.last().results[-1], outcome)
+        save(trial.workspace, {"more": ""})
+    has(cast.last(of_child=True).results[-1], "^200000")
+
+
+@probe
 def shared_folders(trial):
     commit(trial.workspace, {".gitignore": "built*/\n"})
     daemon, cast = trial.start(), Cast(trial.model)
@@ -533,6 +559,89 @@ def shared_folders(trial):
         daemon.prompt()
         has(cast.last(of_child=True).results[-1], "^64")
         assert ("built64" in cast.last(of_child=True).text) == (count > 64)
+
+
+def with_mcp(trial, **results):
+    """Start with the MCP server `s`. Each of the `results` answers a method, as `tools_list`."""
+    offers = {"tools": {}, "resources": {}} if "resources_read" in results else {"tools": {}}
+    about = {"capabilities": offers, "serverInfo": {"name": "s", "version": "1"}}
+    trial.model.mcp = {"initialize": lambda _: {"protocolVersion": "2025-11-25", **about}} | results
+    url = f"http://127.0.0.1:{trial.model.server_port}/mcp"
+    daemon = trial.start(f'context_window = 10_000_000\n[mcp_servers.s]\nurl = "{url}"')
+    until(lambda: daemon.prompt() and re.search("s__|mcp_tools", str(trial.model.last.tool_names)))
+    return daemon
+
+
+def listing(*tools):
+    return lambda _: {"tools": [{"name": "a", "inputSchema": {}} | tool for tool in tools]}
+
+
+@probe
+def mcp_event_bytes(trial):
+    def result(params):
+        text = "some words\t" * (params["arguments"]["size"] // len(r"some words\t"))
+        return {"content": [{"type": "text", "text": f"{text}END"}]}
+
+    with_mcp(trial, tools_list=listing({}), tools_call=result)
+    for size, outcome in (
+        (64 * MIB - 200, "END"),
+        (64 * MIB + 12, "67108864 byte limit"),
+        (0, "END"),
+    ):
+        has(lasts(0, 50, partial(trial.use, call("s__a", size=size))), outcome)
+
+
+@probe
+def mcp_tool_sizes(trial):
+    def sized(chars):
+        return {"title": "x" * (chars - len(str({"title": ""})))}
+
+    doubling = {
+        str(n): {"properties": {key: {"$ref": f"#/$defs/{n + 1}"} for key in "ab"}}
+        for n in range(99)
+    }
+    tools = listing(
+        {"name": "at", "inputSchema": sized(200_000), "description": "d" * 3999 + "EF"},
+        {"name": "past", "inputSchema": sized(200_001)},
+        {"name": "doubling", "inputSchema": {"$ref": "#/$defs/0", "$defs": doubling}},
+        *({"name": "n" * length} for length in (61, 62, 100_000)),
+    )
+    daemon = with_mcp(trial, tools_list=tools)
+    names = [name for name in trial.model.last.tool_names if name.startswith("s__")]
+    assert sorted(map(len, names)) == [5, 64, 64, 64] and f"s__{'n' * 61}" in names, names
+    has(trial.model.last.raw, 'd{3999}E"')
+    has(daemon.text(), "(?s)(?=.*past)(?=.*doubling).*too large")
+
+
+@probe
+def mcp_tool_count(trial):
+    def page(params):
+        number = int(params.get("cursor", 0))
+        return listing({"name": f"t{number}"})(None) | {"nextCursor": str(number + 1)}
+
+    with_mcp(trial, tools_list=page)
+    assert sum(name.startswith("s__") for name in trial.model.last.tool_names) == 100
+    room = 128 - (len(trial.model.last.tool_names) - 100)
+    for count in (room, room + 1, 10_000):
+        with_mcp(trial, tools_list=listing(*({"name": f"t{n}"} for n in range(count))))
+        names = trial.model.last.tool_names
+        assert len(names) <= 128 and ("mcp_tools" in names) == (count > room), (count, len(names))
+
+
+@probe
+def mcp_resource_chars(trial):
+    def contents(params):
+        heading, size = f"[{params['uri']}]\n", int(params["uri"].removeprefix("size:"))
+        text = ("some words " * (size // 11))[: size - len(heading) - 3].ljust(
+            size - len(heading) - 3
+        )
+        return {"contents": [{"uri": params["uri"], "text": f"{text}END"}]}
+
+    daemon = with_mcp(trial, tools_list=listing({}), resources_read=contents)
+    for size in (100_000, 100_001, 32 * MIB):
+        assert ("is too long" in daemon.say(f"See @s:size:{size}")) == (size > 100_000)
+        has(sent := trial.model.last.messages[-1]["content"], "END")
+        assert len(sent) < 101_000
 
 
 @probe
