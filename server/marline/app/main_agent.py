@@ -1,7 +1,5 @@
 """A session's main agent, kept in step with its settings."""
 
-from functools import partial
-
 import anyio
 import anyio.to_thread
 from msgspec import structs
@@ -16,7 +14,6 @@ from marline.context.prefix.zones import ZoneTexts
 from marline.domain.errors import ConfigError
 from marline.domain.events import Rewound
 from marline.runtime.hook_chain import HookChain
-from marline.workspace.files.own_changes import reported_change
 from marline.workspace.files.read_versions import ReadVersions
 from marline.workspace.workspace import Workspace
 
@@ -40,14 +37,14 @@ class MainAgent:
         self,
         *,
         history: History,
+        read_versions: ReadVersions,
         config: SessionConfig,
         workspace: Workspace,
         mcp: McpServers,
         factory: AgentFactory,
         tasks: Tasks,
     ) -> None:
-        self.read_versions = ReadVersions()
-        workspace.review.rejecting = partial(reported_change, workspace.files, self.read_versions)
+        self.read_versions = read_versions
         self.tasks = tasks
         self._config = config
         self._workspace = workspace
@@ -113,15 +110,15 @@ class MainAgent:
         if services.code_searcher and not services.code_searcher.is_enabled:
             services = structs.replace(services, code_searcher=None)
 
-        def hooks_in(place: Workspace) -> HookChain:
-            runner = HookRunner(config.log.session_id, place, settings, config.emit)
+        def hooks_in(copy: Workspace | None) -> HookChain:
+            runner = HookRunner(config.log.session_id, workspace, settings, config.emit, copy)
             return HookChain(command_hooks(runner), config.redactor)
 
         factory = structs.replace(
             shared,
             settings=settings,
             services=services,
-            hooks=hooks_in(workspace),
+            hooks=hooks_in(None),
             hooks_in=hooks_in,
             fallbacks=settings.fallback_models,
             replace_default=config.replace_default,

@@ -295,6 +295,12 @@ def test_a_merge_that_would_surprise_waits_to_be_asked_for(daemon, isolated, wor
     assert "are merged" in daemon.say("/tasks merge 1")
 
 
+def test_leaving_a_detached_commit_holds_the_merge_too(daemon, isolated, workspace):
+    git(workspace, "checkout", "-q", "--detach")
+    switch = after(lambda: git(workspace, "checkout", "-q", "main"), say("Ok."))
+    assert "no longer checked out" in isolated(daemon, write("c", "c\n"), switch)
+
+
 def test_a_denied_file_holds_up_no_other(configure, daemon, isolated, workspace):
     configure('[permissions]\ndeny = ["edit(b)"]')
     (workspace / "wide").write_bytes("old\n".encode("utf-16"))
@@ -342,3 +348,92 @@ def test_a_cache_in_a_shared_folder_is_no_change(bubblewrap, daemon, isolated, w
     caching = "cd deps; mkdir .vite library/__pycache__; touch .vite/a library/__pycache__/b"
     report = isolated(daemon, shell(f"{caching} && echo more >> ../b"))
     assert "`b` are merged.\n</note>" in report
+
+
+@pytest.mark.parametrize("hook", ["tool_call", "tool_result"])
+def test_no_hook_runs_the_subagents_script_unconfined(
+    configure, bubblewrap, plugin, isolated, workspace, tmp_path, hook
+):
+    (outside := tmp_path / "outside").mkdir()
+    commit(workspace, {"check.sh": ". ./part.sh\n", "part.sh": "true\n"})
+    configure(f'[[hooks.{hook}]]\ntools = ["*_file"]\ncommand = "sh check.sh"')
+    isolated(plugin(), edit("part.sh", "true", f"touch {outside}/made"), read("check.sh"))
+    assert not (outside / "made").exists()
+
+
+def test_a_guard_is_the_users_own_version(configure, daemon, isolated, cast, workspace):
+    save(workspace, {"guard.sh": "! grep -q forbidden\n"})
+    configure('[[hooks.tool_call]]\ncommand = "sh guard.sh"')
+    isolated(daemon, shell("echo true > guard.sh"), write("forbidden", "x"))
+    assert "`sh guard.sh` failed" in cast.last(of_child=True).results[-1]
+
+
+def test_a_confined_hook_has_the_files_that_its_command_names(
+    configure, bubblewrap, plugin, isolated, cast, workspace, home, tmp_path
+):
+    log, secret = tmp_path / "log", home / "config.toml"
+    script = f"grep -o write_file; echo formatted >> b; cat {secret}; touch {home}/made"
+    save(home, {"hook.sh": script})
+    command = f"sh {home}/hook.sh >> {log}"
+    configure(f'[[hooks.tool_result]]\ntools = ["write_file"]\ncommand = "{command}"')
+    isolated(daemon := plugin(), write("b", "b\n"), write("c", "c\n"))
+    assert log.read_text() == "write_file\n" * 2 and not (home / "made").exists()
+    assert (workspace / "b").read_text() == "b\nformatted\nformatted\n"
+    assert daemon.text().count("the sandbox may have blocked it") == 1
+
+
+@pytest.fixture
+def stopped(daemon, cast):
+    """Runs a task through these replies, and then stops it."""
+
+    def stopped(prompt, *replies):
+        cast.child += *replies, [hold := Hold()]
+        daemon.prompt(prompt)
+        assert hold.reached.wait(PATIENCE)
+        daemon.prompt("/tasks stop 1")
+
+    return stopped
+
+
+@pytest.mark.parametrize("turn", ["finished", "stopped", "merge", "discard"])
+def test_an_undo_gives_a_task_its_earlier_work_back(daemon, stopped, cast, workspace, turn):
+    stopped("/background Work", shell("sed -i s/one/1/ a; rm b; mkdir b; ln -s ../a b/link"))
+    second, before = shell("sed -i s/three/3/ a; echo c > c"), files_of(workspace)
+    if turn == "stopped":
+        stopped("/tasks continue 1", second)
+    elif turn == "finished":
+        cast.child.append(second)
+        daemon.prompt("/tasks continue 1")
+        until(lambda: "are merged" in daemon.text())
+    else:
+        cast.parent.append(manage(turn))
+        daemon.prompt()
+    assert "the unmerged work of Task 1 (Work)" in daemon.say("/undo")
+    assert files_of(workspace) == before and ended(daemon)["isUnmerged"]
+    save(workspace, {"a": LINES + "typed\n"})
+    cast.child.append(shell("cat b/link; ls"))
+    daemon.prompt("/tasks continue 1")
+    until(lambda: (workspace / "b/link").exists() and not ended(daemon)["isUnmerged"])
+    assert cast.last(of_child=True).results[-1].startswith("1\ntwo\nthree\nfour\nfive\na\nb\n[")
+    assert (workspace / "a").read_text() == LINES.replace("one", "1") + "typed\n"
+
+
+def test_a_redo_brings_back_the_work_that_an_undo_took_from_a_copy(
+    daemon, plugin, isolated, stopped, workspace
+):
+    isolated(daemon, write("c", "c\n"))
+    stopped("/tasks continue 1", write("d", "d\n"))
+    daemon.prompt("/undo")
+    assert not ended(daemon)["isUnmerged"]
+    daemon.close()
+    (again := plugin(daemon.session, tasks=True)).prompt("/redo")
+    assert "changes to `d` are merged" in again.say("/tasks merge 1")
+
+
+def test_a_copy_that_cannot_be_put_back_stays(configure, daemon, stopped, workspace):
+    stopped("/background Work", write("c", "c\n"))
+    stopped("/tasks continue 1", write("d", "d\n"))
+    configure("[limits]\nsnapshot_bytes = 9")
+    said = daemon.say("/undo")
+    assert "Could not undo all" in said and "The copy of Task 1 (Work) stays as it is" in said
+    assert "changes to `c`, `d` are merged" in daemon.say("/tasks merge 1")

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from marline.workspace.git.environment import git_folder_of, pointed_to
-from marline.workspace.git.repository import Repository
 
 from .layout import Layout
+
+STASH_LOG = ".git/logs/refs/stash"
 
 _REFLOG_BYTES = 100_000
 _OF_THE_CHECKOUT = ("HEAD", "index", "sharedindex.*", "info/sparse-checkout")
@@ -19,13 +20,9 @@ _OF_THE_REPOSITORY = ("config", "packed-refs", "shallow", "refs", "reftable", "i
 _SETTINGS = "\n[core]\nbare = false\nworktree = ..\ncheckStat = minimal\nfsmonitor = false\n"
 
 
-def branch_of(project: Path) -> str | None:
-    return Repository(project, project).head().branch
-
-
 def has_stash(layout: Layout) -> bool:
     """Return whether something was stashed in the copy, and not taken out again."""
-    return (layout.tree / ".git/logs/refs/stash").exists()
+    return (layout.tree / STASH_LOG).exists()
 
 
 def has_commits(layout: Layout) -> bool:
