@@ -430,6 +430,15 @@ def test_a_redo_brings_back_the_work_that_an_undo_took_from_a_copy(
     assert "changes to `d` are merged" in again.say("/tasks merge 1")
 
 
+def test_a_task_that_is_undone_itself_gets_no_work_back(daemon, cast):
+    daemon.prompt()
+    cast.parent += task(isolated=True), manage("discard")
+    cast.child.append(shell("echo more >> b; git stash -q; echo c > c"))
+    daemon.prompt()
+    assert "are discarded" in cast.last().results[-1]
+    assert "unmerged work" not in daemon.say("/undo") + daemon.say("/undo")
+
+
 def test_a_copy_that_cannot_be_put_back_stays(configure, daemon, stopped, workspace):
     stopped("/background Work", write("c", "c\n"))
     stopped("/tasks continue 1", write("d", "d\n"))

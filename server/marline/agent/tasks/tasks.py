@@ -132,22 +132,22 @@ class Tasks(Struct, kw_only=True, dict=True):
             await self._earlier(settings).keep(task.id, turn)
 
     async def restore_copies(
-        self, steps: Sequence[str], settings: Settings, undo_id: str | None = None
+        self, tasks: Iterable[Task], steps: Sequence[str], settings: Settings, undo_id: str | None
     ) -> tuple[list[str], list[str]]:
-        """Make the copies as they were before some turns, or before an undo.
+        """Make these tasks' copies as they were before some turns, or before an undo.
 
         Return the names of the tasks whose copies changed, and sentences on those that could not.
         """
         restored, problems, earlier = [], [], self._earlier(settings)
-        names = {task.id: task.name for task in self.all.values()}
-        for id, file in earlier.before(steps).items():
-            name = names.get(id, "a task")
+        saved = earlier.before(steps)
+        for task in (task for task in tasks if task.id in saved):
             try:
-                if await earlier.restore(id, file, undo_id):
-                    restored.append(name)
+                if await earlier.restore(task.id, saved[task.id], undo_id):
+                    restored.append(task.name)
                     await self.announce()
             except (MarlineError, OSError) as error:
-                problems.append(f"The copy of {name} stays as it is: {str(error).rstrip('.')}.")
+                why = str(error).rstrip(".")
+                problems.append(f"The copy of {task.name} stays as it is: {why}.")
         return restored, problems
 
     async def merge(self, task: Task, parent: Parent, is_ordered: bool) -> MergeResult:

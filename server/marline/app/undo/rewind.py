@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import AsyncIterator, Iterable
+from itertools import takewhile
 from pathlib import Path
 
 import anyio.to_thread
@@ -151,9 +152,16 @@ class Rewinder:
     async def _restore_copies(
         self, report: RewindReport, steps: list[str], undo_id: str | None
     ) -> None:
+        """Restore the copies of the tasks that stay. One that is undone has no earlier work."""
+        if not (tasks := list(self._tasks.all.values())):
+            return
         with anyio.CancelScope(shield=True):
-            settings = self._config.settings
-            report.copies, problems = await self._tasks.restore_copies(steps, settings, undo_id)
+            if report.rewind.conversation and not report.is_redo:
+                staying = await run_shielded(_agents_before, self._log, report.prompt)
+                tasks = [task for task in tasks if task.id in staying]
+            report.copies, problems = await self._tasks.restore_copies(
+                tasks, steps, self._config.settings, undo_id
+            )
         report.problems += problems
 
     async def prompts(self, undone_too: bool = False) -> list[UserMessage]:
@@ -231,6 +239,10 @@ class Rewinder:
 def _prompts_and_rewinds(log: SessionLog) -> tuple[list[UserMessage], int]:
     records = [r for r in log.read(undone_too=True) if isinstance(r.entry, UserMessage | Rewind)]
     return prompts_in(records), sum(isinstance(entry, Rewind) for _, entry in records)
+
+
+def _agents_before(log: SessionLog, prompt: UserMessage) -> set[str | None]:
+    return {agent for agent, _ in takewhile(lambda record: record.entry != prompt, log.read())}
 
 
 def _last_rewind(records: Iterable[Record]) -> Rewind | None:
