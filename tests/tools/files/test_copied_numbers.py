@@ -8,6 +8,7 @@ from tests.support.model_server import call, edit, read
 LINES = [f"\ttotal += price({n})" for n in range(1, 61)]
 TEXT = "".join(f"{line}\n" for line in LINES)
 COPIED = f"{LINES[3]}\n5\t{LINES[4]}\n"
+TABLE = "id\tname\n" + "".join(f"{n}\tWidget {n}\n" for n in range(1, 61))
 
 
 def patch(sections):
@@ -49,10 +50,12 @@ def test_a_copied_number_is_noticed_after_its_line_has_moved():
         ([f"5\t{LINES[4]}", f"6\t{LINES[5]}"], TEXT, TEXT),
         (["id\tname\n5\tAnn\n", "500\tBob"], "", TEXT),
         (["id\tname\n1\tAnn\n"], "", "Ann\n"),
-        (["5\tAnnabelle"], *["".join(f"{n}\tAnnabel\n" for n in range(1, 61))] * 2),
+        (["12\tWidget 12b"], TABLE, TABLE),
+        (["id\tname\n12\tWidget 12\n"], "", TABLE),
+        ([f"5\t{LINES[4]}"], TABLE, TEXT),
         ([f"{COPIED}more\n"], COPIED, TEXT),
     ],
-    ids=["listing", "index", "edits", "other text", "short file", "table", "already there"],
+    ids=["listing", "index", "edits", "other", "short", "row", "excerpt", "cell", "already there"],
 )
 def test_text_that_only_looks_numbered_is_accepted(written, before, was_read):
     assert refuse_copied_number(written, before, [was_read]) is None
