@@ -48,9 +48,8 @@ def key_bindings(fields: Fields, actions: Actions) -> KeyBindings:
         elif buffer.document.char_before_cursor == "\\" and buffer.cursor_position:
             buffer.delete_before_cursor()
             buffer.insert_text("\n")
-        elif buffer is fields.answer and (text := well_formed(buffer.text)).split()[:1] == [
-            "/tasks"
-        ]:
+        elif buffer is fields.answer and buffer.text.split()[:1] == ["/tasks"]:
+            text = well_formed(buffer.text)
             buffer.reset()
             actions.submit(text)
         elif buffer is fields.answer:
