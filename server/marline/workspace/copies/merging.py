@@ -57,7 +57,6 @@ def read_incoming(
 async def merge_file(workspace: Workspace, call_id: str, incoming: Incoming) -> str | None:
     """Merge one change and record it. Return why that cannot be done, if so."""
     _, path, before, after = incoming
-    stamps = await workspace.files.stamps([path])
     try:
         if is_behind_link(path):
             raise ToolError("Its folder is a link now.")
@@ -72,7 +71,7 @@ async def merge_file(workspace: Workspace, call_id: str, incoming: Incoming) -> 
     except ToolError as error:
         return str(error)
     except StoreError as error:  # A change is stored before it is made, but its hunks after that.
-        return str(error) if await workspace.files.stamps([path]) == stamps else None
+        return None if await _is_merged(workspace, incoming) else str(error)
     except OSError as error:
         return f"{error.strerror or error}."
     return None
@@ -87,6 +86,17 @@ async def preview(workspace: Workspace, incoming: Incoming) -> tuple[str | None,
             return draft.before.text if draft.before else None, draft.text
     old, new = (_shown(state, encoding) for state in (incoming.before, incoming.after))
     return old, new
+
+
+async def _is_merged(workspace: Workspace, incoming: Incoming) -> bool:
+    files, path = workspace.files, incoming.path
+    with contextlib.suppress(ToolError, OSError):
+        if texts := _changed_texts(incoming, files.assumed_encoding):
+            draft = await _merged(workspace, path, *texts)
+            return draft.before is not None and draft.before.text == draft.text
+        now = await anyio.to_thread.run_sync(disk.read_state, path, files.max_bytes)
+        return disk.is_same(now, incoming.after)
+    return False
 
 
 def _shown(state: FileState | None, encoding: str) -> str | None:
