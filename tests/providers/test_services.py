@@ -1,5 +1,6 @@
 """Each hosted service at its real address, as its own sources say that it behaves."""
 
+import asyncio
 import json
 import time
 
@@ -20,6 +21,7 @@ from marline.runtime.background import Background, task_group
 from marline.runtime.proxies import proxy_for
 from tests.support.engine import take_turn
 from tests.support.model_server import Hold, Http, after, refuse
+from tests.support.programs import PATIENCE
 from tests.support.wire_server import WireServer
 from tests.support.wires import Answer, data, named
 
@@ -438,6 +440,18 @@ def test_a_gateway_that_has_given_up_on_a_slow_model_is_not_asked_again(
     model.script = after(lambda: time.sleep(1.6), Http(524, {}))
     marline("run", "Go.")
     assert len(model.requests) == 1
+
+
+def test_a_wait_is_reported_in_a_program_that_runs_plain_asyncio():
+    async def main():
+        told = asyncio.Queue()
+        async with task_group() as tasks:
+            wait = Wait("m", 0.03, told.put, Background(tasks))
+            notice = await asyncio.wait_for(told.get(), PATIENCE)
+            wait.close()
+        return notice
+
+    assert "Still waiting for m" in asyncio.run(main()).text
 
 
 @pytest.mark.anyio

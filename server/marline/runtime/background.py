@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import TypeVarTuple
 
 import anyio
+import sniffio
 from anyio.abc import TaskGroup
 
 Ts = TypeVarTuple("Ts")
@@ -37,6 +38,8 @@ class Background:
         """Start a task unless the timer is cancelled. That is far cheaper than a sleeping task."""
 
         def start() -> None:
+            # A timer runs in no task, so under `asyncio.run` anyio would find no event loop.
+            sniffio.current_async_library_cvar.set("asyncio")
             with suppress(RuntimeError):  # The task group has ended meanwhile.
                 self.start(work)
 
