@@ -130,6 +130,18 @@ def test_its_kept_copy_is_merged(unpack, spawn, home, workspace):
     assert file.read_text() == "def plus(a, b):\n    return a + b\n\n\nx = 1\n"
 
 
+def test_its_discarded_copy_comes_back_with_an_undo(unpack, spawn, home, workspace):
+    query = unpack("saved-work")
+    shutil.copytree(STORES / "saved-work/backups", home / "backups")
+    for path in (home / "backups").rglob("*"):
+        path.touch()  # Otherwise the backups of an old checkout would be pruned.
+    [(session,)] = query("SELECT id FROM sessions WHERE title = 'Have a note written.'")
+    (daemon := spawn(opening=False)).load(session)
+    daemon.prompt("/undo")
+    daemon.prompt("/tasks merge 1")
+    assert (workspace / "later.txt").read_text() == "For later.\n"
+
+
 def test_its_sign_ins_hold(env, internet, configure, home, model, spawn, marline):
     env |= {"MARLINE_MODEL": "openai/scripted", "OPENAI_BASE_URL": model.url}
     with closing(AuthServer("https://mcp.example.com")) as auth:

@@ -95,6 +95,25 @@ def keep_a_copy(daemon, model):
     daemon.prompt("Have add() renamed.")
 
 
+def discard_a_copy(daemon, model):
+    """The copy's work is saved for an undo."""
+    daemon.new_session()
+    model.replies(call("task", description="Note", prompt="Write a note.", isolated=True))
+    model.replies(write("later.txt", "For later.\n"), refuse(400, "Not today."))
+    daemon.prompt("Have a note written.")
+    model.replies(call("manage_task", id=1, action="discard"))
+    daemon.prompt("Drop it.")
+
+
+def prune(daemon, model):
+    """The second prompt prunes the results of the first, if `prune_tokens` is low."""
+    daemon.new_session()
+    daemon.set_mode("auto")
+    model.replies(*(shell(f"seq {n}000 {n}300") for n in range(1, 7)))
+    daemon.prompt("Count far.")
+    daemon.prompt("That will do.")
+
+
 def sign_in(folder):
     """Return the token file after a sign-in to an MCP server and one to ChatGPT."""
     with closing(AuthServer("https://mcp.example.com")) as auth, Internet(folder) as internet:
@@ -135,7 +154,7 @@ def main():
         (home / "config.toml").write_text(settings)
         daemon = Daemon({"PATH": os.defpath, "HOME": folder, "MARLINE_HOME": str(home)}, project)
         daemon.initialize(_meta={"marline": {"review": True}})
-        for write_session in (change_files, talk, keep_a_copy, get_killed):
+        for write_session in (change_files, talk, keep_a_copy, discard_a_copy, prune, get_killed):
             write_session(daemon, model)
         for file in [home / "marline.db", *home.glob("checkpoints/*.db")]:
             (target := KEPT / file.relative_to(home)).parent.mkdir(exist_ok=True)
@@ -144,6 +163,7 @@ def main():
             )
         shutil.copytree(project, KEPT / "project")
         shutil.copytree(home / "copies", KEPT / "copies", ignore=shutil.ignore_patterns("spare*"))
+        shutil.copytree(home / "backups", KEPT / "backups", ignore=shutil.ignore_patterns("*-*-*"))
         (KEPT / "tokens.json").write_text(sign_in(Path(folder)))
 
 
