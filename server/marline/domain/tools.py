@@ -90,7 +90,9 @@ class Tool(ABC, Generic[A]):
         """Return the arguments with the hooks' changes to the subcalls, or raise ToolError."""
         return arguments
 
-    async def with_result_hooks(self, run_hooks: Callable[[], Awaitable[ToolResult]]) -> ToolResult:
+    async def with_result_hooks(
+        self, invocation: Invocation, run_hooks: Callable[[], Awaitable[ToolResult]]
+    ) -> ToolResult:
         """Run the hooks for a result. A tool overrides this to watch what the hooks do."""
         return await run_hooks()
 

@@ -4,6 +4,7 @@ import inspect
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from typing import Any, NoReturn
 
 import anyio
@@ -132,8 +133,11 @@ class HookChain(Struct, frozen=True):
                 result = structs.replace(result, text=decision)
         return result
 
-    def has(self, name: str) -> bool:
-        return bool(self._methods(name))
+    def sees_results_of(self, tools: Sequence[str]) -> bool:
+        """Whether a hook may run after a call of one of these tools."""
+        owners = (getattr(method, "__self__", None) for method in self._methods("on_tool_result"))
+        patterns = (each for owner in owners for each in getattr(owner, "_listed_tools", ["*"]))
+        return any(fnmatchcase(tool, pattern) for pattern in patterns for tool in tools)
 
     def _methods(self, name: str) -> list[Callable[..., Any]]:
         unused = vars(Hook)[name]

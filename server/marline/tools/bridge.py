@@ -113,11 +113,12 @@ class ToolBridge(Struct, kw_only=True):
 
     async def _result(self, call: ToolCall) -> ToolResult:
         hooked = HookedCall(call, self.hooks, self.tools)
+        invocation = Invocation(call.id, self._emit_masked, self._room_for, self.context.profile)
         try:
             hooked.call = self._tool_for(call).redirect(call)
             tool = self._tool_for(hooked.call)
             await hooked.run_call_hooks(tool, self.emit)
-            output = await self._invoke(tool, hooked)
+            output = await self._invoke(tool, hooked, invocation)
         except Exception as error:
             name = hooked.call.name
             failure = ToolError(self._redactor.hide_keys(_explained(error, name)), name)
@@ -133,7 +134,7 @@ class ToolBridge(Struct, kw_only=True):
             call.id, output.text, output.is_error, output.changes, images=output.images
         )
         masked = await self._masked(result)
-        if (result := await hooked.run_result_hooks(masked)) is not masked:
+        if (result := await hooked.run_result_hooks(masked, invocation)) is not masked:
             result = await self._masked(result)
         if hooked.was_rewritten:
             # The model is not shown the new arguments, since a hook may have added a secret.
@@ -173,7 +174,9 @@ class ToolBridge(Struct, kw_only=True):
             raise ToolError("Not allowed: no tool may be called now.")
         return tool
 
-    async def _invoke(self, tool: Tool[Any], hooked: HookedCall) -> ToolOutput:
+    async def _invoke(
+        self, tool: Tool[Any], hooked: HookedCall, invocation: Invocation
+    ) -> ToolOutput:
         call, arguments = hooked.call, hooked.arguments
         if needs := tool.needs(arguments):
             assert self.access
@@ -200,7 +203,6 @@ class ToolBridge(Struct, kw_only=True):
         await self.context.history.start_call(call.id)
         await self.emit(ToolCallRunning(call.id))
         await anyio.lowlevel.checkpoint_if_cancelled()
-        invocation = Invocation(call.id, self._emit_masked, self._room_for, self.context.profile)
         return await tool.run(arguments, invocation)
 
     async def _check_command_limits(self, needs: Sequence[Need], access: WorkspaceAccess) -> None:

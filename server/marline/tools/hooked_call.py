@@ -6,7 +6,7 @@ from typing import Any
 from marline.domain.errors import ToolError
 from marline.domain.events import Emit, ToolCallInput
 from marline.domain.messages import Headline, ToolCall, ToolResult
-from marline.domain.tools import Subcall, Tool
+from marline.domain.tools import Invocation, Subcall, Tool
 from marline.formats.json import to_json
 from marline.formats.text import one_line
 from marline.runtime.hook_chain import HookChain
@@ -43,7 +43,7 @@ class HookedCall:
             await self._report_rewrite(tool, emit)
             self.arguments = tool.with_subcalls(self.arguments, rewritten)
 
-    async def run_result_hooks(self, result: ToolResult) -> ToolResult:
+    async def run_result_hooks(self, result: ToolResult, invocation: Invocation) -> ToolResult:
         subcalls = []
         if self.arguments is not None:
             subcalls = self._tools[self.call.name].subcalls(self.arguments, not result.is_error)
@@ -55,8 +55,8 @@ class HookedCall:
             return await self._hooks.tool_result([*map(self._as_call, subcalls)], hooked)
 
         tool = self._tools.get(self.call.name)
-        if tool and self._hooks.has("on_tool_result"):
-            return await tool.with_result_hooks(run)
+        if tool and self._hooks.sees_results_of([tool.name, *(sub.name for sub in subcalls)]):
+            return await tool.with_result_hooks(invocation, run)
         return await run()
 
     def headline(self, tool: Tool[Any]) -> Headline:

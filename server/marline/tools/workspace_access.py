@@ -112,16 +112,17 @@ class PathTool(BuiltInTool[A]):
         self.policy, self.limits = access.policy, access.settings.limits
         self.redactor = access.redactor
 
-    async def with_result_hooks(self, run_hooks: Callable[[], Awaitable[ToolResult]]) -> ToolResult:
-        """Run the hooks, and count what they change, as a formatter does, as the agent's own."""
+    async def with_result_hooks(
+        self, invocation: Invocation, run_hooks: Callable[[], Awaitable[ToolResult]]
+    ) -> ToolResult:
+        """Run the hooks like a command, since one may check or fix what the call has changed."""
         if self.lane == "read":
             return await run_hooks()
-        async with own_changes(self.files, self.read_versions) as changed:
+        async with self.access.running(invocation, only_reads=False) as notes:
             result = await run_hooks()
-        if not changed:
+        if not notes.changed:
             return result
-        await self.files.reload(changed)
-        note = f"[While a hook ran, these changed: {self.roots.listed(changed)}]"
+        note = f"[While a hook ran, these changed: {self.roots.listed(notes.changed)}]"
         return structs.replace(result, text=f"{result.text}\n{note}")
 
     def refuse_if_changed(self, path: Path, text: str) -> None:

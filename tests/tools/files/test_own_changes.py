@@ -157,3 +157,38 @@ def test_a_client_that_reloads_late_makes_no_news(spawn, model, file):
 def test_a_refused_overwrite_says_that_the_file_has_changed(use):
     said = use("write_file", [read("a.py"), shell(FORMAT)], path="a.py", content="x")
     assert said.startswith("a.py has changed since your last read, so nothing was written.")
+
+
+FIXING_HOOK = """[[hooks.tool_result]]
+tools = ["edit_file", "write_file"]
+command = "sed -i s/bad/good/ *.py"
+"""
+
+
+def test_what_a_hook_changes_is_shown_and_undone_with_the_turn(
+    model, plugin, workspace, file, configure
+):
+    configure(FIXING_HOOK)
+    (other := workspace / "other.py").write_text("bad\n")
+    model.replies(edit("a.py", "keep", "bad"), write("new.py", "bad\n"))
+    (daemon := plugin()).prompt()
+    assert daemon.say("/diff").count("+good") == 3
+    assert "Undid" in daemon.say("/undo")
+    assert (file.read_text(), other.read_text()) == (OLD, "bad\n")
+    assert not (workspace / "new.py").exists()
+
+
+def test_a_hook_sees_an_edit_that_went_to_a_buffer(model, plugin, file, configure):
+    configure(FIXING_HOOK)
+    model.replies(edit("a.py", "keep", "bad"))
+    (daemon := plugin()).editor.open("a.py")
+    daemon.prompt()
+    assert file.read_text() == OLD.replace("keep", "good")
+
+
+def test_a_hook_for_another_tool_saves_no_buffer(model, plugin, file, configure):
+    configure(FIXING_HOOK.replace("edit_file", "shell"))
+    model.replies(edit("a.py", "keep", "bad"))
+    (daemon := plugin()).editor.open("a.py")
+    daemon.prompt()
+    assert file.read_text() == OLD
