@@ -536,3 +536,14 @@ async def test_a_skill_outlasts_the_pruning_but_a_pruned_read_allows_no_overwrit
     assert "Removed to save room" in read
     assert ("Keep the tabs." in instructions, "Read it first" in written) == (True, True)
     assert (workspace / "notes").read_text() == notes
+
+
+async def test_a_pruned_result_still_says_that_its_call_failed(model, workspace):
+    (workspace / "notes").write_text("Keep this line.\n")
+    slip = call("edit_file", path="notes", old_text="Keep that line.", new_text="")
+    model.replies(slip, *reads(workspace, 20, 12_000))
+    async with open_chat(workspace, context_window=1_000_000, mode="auto") as chat:
+        await chat.prompt()
+        await chat.prompt("And now?")
+    failed, read, *_ = model.last.results
+    assert failed.startswith("[Failed. Removed") and read.startswith("[Removed")

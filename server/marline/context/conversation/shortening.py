@@ -19,7 +19,9 @@ def shortened(message: Message, chars: int | None) -> Message:
     if chars is None:
         return message
     if isinstance(message, ToolResult):
-        reference = f'[Removed to save room; recall "#{message.id}" has it.]'
+        # Most wires have no flag for an error, and an edit that failed must not pass for made.
+        failed = "Failed. " * message.is_error
+        reference = f'[{failed}Removed to save room; recall "#{message.id}" has it.]'
         text = head_and_tail(message.text, chars, recall_hint(message.id)) if chars else reference
         if message.images:
             return structs.replace(message, text=f"{text}\n[Its images were removed.]", images=())
