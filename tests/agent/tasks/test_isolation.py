@@ -156,6 +156,7 @@ def test_on_a_conflict_the_users_text_stays_and_the_copy_is_kept(
     meddling = after(lambda: meddle(workspace / "a"), say("Report."))
     report = isolated(daemon, edit("a", "two", "2"), edit("b", "b", "B"), meddling)
     assert why in report and "-two\n+2" in report and (workspace / "b").read_text() == "B\n"
+    assert "make its edits yourself" in report and "a message" not in report
     assert b"2" not in b"".join(files_of(workspace).get(name, [b""])[0] for name in "az")
     assert ended(daemon)["isUnmerged"] and len(copies_in(home)) == 1
     save(workspace, {"a": LINES, "b": "b\n"})  # What was merged is not offered again.

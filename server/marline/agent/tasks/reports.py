@@ -11,6 +11,10 @@ from .task import Task
 
 _STATES: dict[str, TaskState] = {"end_turn": "finished", "cancelled": "stopped"}
 _HOW = {"finished": "has finished", "stopped": "was stopped", "failed": "did not finish"}
+_AFTER_CONFLICT = (
+    "Nothing in those files was changed, and the copy is kept. The task cannot see newer changes, "
+    "so make its edits yourself where they are allowed. Then merge or discard with manage_task."
+)
 
 
 class MergeResult(Struct, frozen=True, kw_only=True):
@@ -30,6 +34,8 @@ class MergeResult(Struct, frozen=True, kw_only=True):
 
     def for_parent(self) -> str:
         how = "Its copy is kept. Settle that with manage_task: merge, discard, or a message."
+        if self.has_conflicts:
+            how = _AFTER_CONFLICT
         return _paragraphs(self.summary, self.details, "" if self.is_settled else how)
 
 
