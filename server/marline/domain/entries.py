@@ -139,6 +139,7 @@ class TaskReport(Stored, frozen=True, kw_only=True):
     text: str
     cost_usd: float = 0
     merged_in: str | None = None  # The changes are recorded under this turn.
+    keeps_copy: bool = False
 
 
 class DelegationEnd(Stored, frozen=True, tag="delegation_end"):

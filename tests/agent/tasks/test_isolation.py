@@ -438,3 +438,12 @@ def test_a_copy_that_cannot_be_put_back_stays(configure, daemon, stopped, worksp
     said = daemon.say("/undo")
     assert "Could not undo all" in said and "The copy of Task 1 (Work) stays as it is" in said
     assert "changes to `c`, `d` are merged" in daemon.say("/tasks merge 1")
+
+
+@pytest.mark.parametrize("command", ["/tasks merge 1", "/tasks discard 1", "/tasks"])
+def test_a_report_that_waited_says_if_its_copy_was_settled(daemon, stopped, cast, command):
+    stopped("/background Work", write("c", "c\n"))
+    daemon.prompt(command)
+    daemon.prompt()
+    assert "`c` are not merged" in (told := cast.last().raw)
+    assert ("has since been merged or discarded" in told) == (command != "/tasks")

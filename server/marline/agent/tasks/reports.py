@@ -50,6 +50,7 @@ def report_of(task: Task, outcome: Outcome, merged: MergeResult, cost_usd: float
         text=task.history.redactor.mask(_paragraphs(heading, work, merged.for_parent())),
         cost_usd=cost_usd,
         merged_in=merged.turn,
+        keeps_copy=not merged.is_settled,
     )
 
 
@@ -64,6 +65,7 @@ def interrupted(history: History) -> DelegationEnd:
         state="interrupted",
         notice=f"{heading}{unmerged} `/tasks continue {run.number}` goes on with it.",
         text=_paragraphs(f"{heading}{unmerged} {how}", findings(history)),
+        keeps_copy=run.is_isolated,
     )
     return DelegationEnd("cancelled", report=report)
 

@@ -184,6 +184,8 @@ class Tasks(Struct, kw_only=True, dict=True):
                     text = head_and_tail(report.text, room, "recall has all of its work")
                     if report.merged_in and report.merged_in not in history.prompts:
                         text += "\n\nThe user has since undone the turn in which it was merged."
+                    if report.keeps_copy and not self.has_copy(task):
+                        text += "\n\nIts copy has since been merged or discarded."
                     history.add(Reminder(history.messages[-1].id, text, report_of=run))
         if self._may_have_orphans and copies_of(self.session_id).exists():
             # The conversation has gone on, so the tasks that were undone cannot come back.
