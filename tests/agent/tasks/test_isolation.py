@@ -409,7 +409,7 @@ def test_an_undo_gives_a_task_its_earlier_work_back(daemon, stopped, cast, works
     else:
         cast.parent.append(manage(turn))
         daemon.prompt()
-    assert "the unmerged work of Task 1 (Work)" in daemon.say("/undo")
+    assert "Put back as it was: the unmerged work of Task 1 (Work)" in daemon.say("/undo")
     assert files_of(workspace) == before and ended(daemon)["isUnmerged"]
     save(workspace, {"a": LINES + "typed\n"})
     cast.child.append(shell("cat b/link; ls"))
@@ -424,7 +424,7 @@ def test_a_redo_brings_back_the_work_that_an_undo_took_from_a_copy(
 ):
     isolated(daemon, write("c", "c\n"))
     stopped("/tasks continue 1", write("d", "d\n"))
-    daemon.prompt("/undo")
+    assert "No unmerged work is left of Task 1" in daemon.say("/undo")
     assert not ended(daemon)["isUnmerged"]
     daemon.close()
     (again := plugin(daemon.session, tasks=True)).prompt("/redo")

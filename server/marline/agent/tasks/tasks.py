@@ -133,18 +133,19 @@ class Tasks(Struct, kw_only=True, dict=True):
 
     async def restore_copies(
         self, steps: Sequence[str], settings: Settings, undo_id: str | None = None
-    ) -> tuple[list[str], list[str]]:
+    ) -> tuple[dict[str, bool], list[str]]:
         """Make the copies as they were before some turns, or before an undo.
 
-        Return the names of the tasks whose copies changed, and sentences on those that could not.
+        Return whether each task whose copy changed has one now, by its name, and sentences on the
+        copies that could not be changed.
         """
-        restored, problems, earlier = [], [], self._earlier(settings)
+        restored, problems, earlier = {}, [], self._earlier(settings)
         names = {task.id: task.name for task in self.all.values()}
         for id, file in earlier.before(steps).items():
             name = names.get(id, "a task")
             try:
                 if await earlier.restore(id, file, undo_id):
-                    restored.append(name)
+                    restored[name] = self.copies.layout(id).is_complete
                     await self.announce()
             except (MarlineError, OSError) as error:
                 problems.append(f"The copy of {name} stays as it is: {str(error).rstrip('.')}.")

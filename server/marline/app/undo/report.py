@@ -30,7 +30,7 @@ class RewindReport(Struct, kw_only=True):
     removed: list[Path] = field(default_factory=list)
     unsaved: list[Path] = field(default_factory=list)
     merges: list[str] = field(default_factory=list)  # These are the names of tasks.
-    copies: list[str] = field(default_factory=list)  # So are these.
+    copies: dict[str, bool] = field(default_factory=dict)  # True means that the task has one now.
     backup: Path | None = None
 
     @property
@@ -46,7 +46,9 @@ class RewindReport(Struct, kw_only=True):
             }
         )
         done += (f"- That includes what was merged from {plain(name)}." for name in self.merges)
-        done += (f"- Put back as it was: the unmerged work of {plain(n)}." for n in self.copies)
+        for name, has_copy in self.copies.items():
+            kept = f"- Put back as it was: the unmerged work of {plain(name)}."
+            done.append(kept if has_copy else f"- No unmerged work is left of {plain(name)}.")
         if self.rewind.files and not (left or done):
             done.append("No file had to change.")
         parts = self._headline(is_whole=not left), "\n".join(left + done), self._ways_back()
