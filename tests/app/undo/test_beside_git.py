@@ -85,6 +85,16 @@ def test_a_committed_edit_is_undone_and_the_commit_is_named(daemon, run, workspa
     assert state(workspace) == before
 
 
+@pytest.mark.parametrize("is_redone", [False, True])
+def test_the_model_hears_what_an_undo_left_unless_it_was_redone(daemon, run, model, is_redone):
+    run(edit("a", "one", "ONE"), "git commit -qm Edit a")
+    daemon.prompt("/undo")
+    if is_redone:
+        daemon.prompt("/redo")
+    daemon.prompt()
+    assert ("commit was not taken back" in model.last.raw) != is_redone
+
+
 def test_a_trip_that_ends_where_it_began_is_not_reported(daemon, run, workspace):
     before = state(workspace)
     run(edit("b", "b", "B"), "git stash -q", "git switch -q feature", "git switch -q main")

@@ -214,6 +214,10 @@ class Rewinder:
         """Leave the model a note if its conversation and the files no longer match."""
         rewind, listed = report.rewind, self._files.roots.listed
         paths = list(dict.fromkeys(change.path for change in changes if change.is_of_file))
+        # The id lets a redo find the note, which waits until the conversation goes on.
+        heading = f"The user undid a turn ({rewind.id}), and this is left of it:"
+        if report.is_redo and rewind.conversation:
+            await self._journal.withdraw_notes(heading)
         if report.restored and not rewind.conversation:
             verb = "restored" if report.is_redo else "took back"
             await self._journal.add_note(
@@ -221,7 +225,7 @@ class Rewinder:
             )
         elif report.problems and rewind.conversation and not report.is_redo:
             left = "\n".join(f"- {problem}" for problem in dict.fromkeys(report.problems))
-            await self._journal.add_note(f"The user undid a turn, and this is left of it:\n{left}")
+            await self._journal.add_note(f"{heading}\n{left}")
         elif paths and not rewind.files:
             await self._journal.add_note(
                 f"These have changes that you may not remember: {listed(paths)}."

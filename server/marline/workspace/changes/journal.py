@@ -48,6 +48,13 @@ class Journal:
         (notes := await self._pending()).append(well_formed(text))
         await run_shielded(self.store.set_notes, list(notes))
 
+    async def withdraw_notes(self, start: str) -> None:
+        """Delete the waiting notes that start with this text."""
+        notes = await self._pending()
+        if (kept := [note for note in notes if not note.startswith(well_formed(start))]) != notes:
+            notes[:] = kept
+            await run_shielded(self.store.set_notes, kept)
+
     @contextlib.asynccontextmanager
     async def taking_notes(self) -> AsyncIterator[str]:
         """Give the waiting notes as one text, and delete them once the block has succeeded."""
