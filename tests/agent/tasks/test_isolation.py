@@ -156,6 +156,7 @@ def test_on_a_conflict_the_users_text_stays_and_the_copy_is_kept(
     meddling = after(lambda: meddle(workspace / "a"), say("Report."))
     report = isolated(daemon, edit("a", "two", "2"), edit("b", "b", "B"), meddling)
     assert why in report and "-two\n+2" in report and (workspace / "b").read_text() == "B\n"
+    assert "make its edits yourself" in report and "a message" not in report
     assert b"2" not in b"".join(files_of(workspace).get(name, [b""])[0] for name in "az")
     assert ended(daemon)["isUnmerged"] and len(copies_in(home)) == 1
     save(workspace, {"a": LINES, "b": "b\n"})  # What was merged is not offered again.
@@ -408,7 +409,7 @@ def test_an_undo_gives_a_task_its_earlier_work_back(daemon, stopped, cast, works
     else:
         cast.parent.append(manage(turn))
         daemon.prompt()
-    assert "the unmerged work of Task 1 (Work)" in daemon.say("/undo")
+    assert "Put back as it was: the unmerged work of Task 1 (Work)" in daemon.say("/undo")
     assert files_of(workspace) == before and ended(daemon)["isUnmerged"]
     save(workspace, {"a": LINES + "typed\n"})
     cast.child.append(shell("cat b/link; ls"))
@@ -423,7 +424,7 @@ def test_a_redo_brings_back_the_work_that_an_undo_took_from_a_copy(
 ):
     isolated(daemon, write("c", "c\n"))
     stopped("/tasks continue 1", write("d", "d\n"))
-    daemon.prompt("/undo")
+    assert "No unmerged work is left of Task 1" in daemon.say("/undo")
     assert not ended(daemon)["isUnmerged"]
     daemon.close()
     (again := plugin(daemon.session, tasks=True)).prompt("/redo")
@@ -446,3 +447,12 @@ def test_a_copy_that_cannot_be_put_back_stays(configure, daemon, stopped, worksp
     said = daemon.say("/undo")
     assert "Could not undo all" in said and "The copy of Task 1 (Work) stays as it is" in said
     assert "changes to `c`, `d` are merged" in daemon.say("/tasks merge 1")
+
+
+@pytest.mark.parametrize("command", ["/tasks merge 1", "/tasks discard 1", "/tasks"])
+def test_a_report_that_waited_says_if_its_copy_was_settled(daemon, stopped, cast, command):
+    stopped("/background Work", write("c", "c\n"))
+    daemon.prompt(command)
+    daemon.prompt()
+    assert "`c` are not merged" in (told := cast.last().raw)
+    assert ("has since been merged or discarded" in told) == (command != "/tasks")

@@ -133,17 +133,18 @@ class Tasks(Struct, kw_only=True, dict=True):
 
     async def restore_copies(
         self, tasks: Iterable[Task], steps: Sequence[str], settings: Settings, undo_id: str | None
-    ) -> tuple[list[str], list[str]]:
+    ) -> tuple[dict[str, bool], list[str]]:
         """Make these tasks' copies as they were before some turns, or before an undo.
 
-        Return the names of the tasks whose copies changed, and sentences on those that could not.
+        Return whether each task whose copy changed has one now, by its name, and sentences on the
+        copies that could not be changed.
         """
-        restored, problems, earlier = [], [], self._earlier(settings)
+        restored, problems, earlier = {}, [], self._earlier(settings)
         saved = earlier.before(steps)
         for task in (task for task in tasks if task.id in saved):
             try:
                 if await earlier.restore(task.id, saved[task.id], undo_id):
-                    restored.append(task.name)
+                    restored[task.name] = self.copies.layout(task.id).is_complete
                     await self.announce()
             except (MarlineError, OSError) as error:
                 why = str(error).rstrip(".")
@@ -184,6 +185,8 @@ class Tasks(Struct, kw_only=True, dict=True):
                     text = head_and_tail(report.text, room, "recall has all of its work")
                     if report.merged_in and report.merged_in not in history.prompts:
                         text += "\n\nThe user has since undone the turn in which it was merged."
+                    if report.keeps_copy and not self.has_copy(task):
+                        text += "\n\nIts copy has since been merged or discarded."
                     history.add(Reminder(history.messages[-1].id, text, report_of=run))
         if self._may_have_orphans and copies_of(self.session_id).exists():
             # The conversation has gone on, so the tasks that were undone cannot come back.
