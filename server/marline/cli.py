@@ -41,7 +41,8 @@ def _means_chat(words: list[str]) -> bool:
     """Return whether a person in a terminal gave no command, and at most the flags of `chat`."""
     first = words[0] if words else "--"
     is_ours = len(first) > 2 and ("--help".startswith(first) or "--version".startswith(first))
-    return first.startswith("--") and not is_ours and os.isatty(0) and os.isatty(1)
+    is_for_chat = first.startswith("-") and not is_ours and first != "-h"
+    return is_for_chat and os.isatty(0) and os.isatty(1)
 
 
 def _serve_acp() -> int:

@@ -40,7 +40,10 @@ async def next_reply(agent: AgentParts, complete: Complete | None = None) -> Com
     await agent.history.log.committed()
     while True:
         try:
+            compaction = agent.history.compaction
             await context.make_room()
+            if agent.history.compaction is not compaction:
+                await _show_usage(agent)
             for _ in range(_MAX_HEALINGS):
                 try:
                     done = await _send(agent, complete)
@@ -85,6 +88,10 @@ async def stream_reply(
 
 async def report_usage(agent: AgentParts) -> None:
     await agent.meter.settle()
+    await _show_usage(agent)
+
+
+async def _show_usage(agent: AgentParts) -> None:
     context, tokens = agent.context, agent.context.estimate.tokens()
     status = context.thresholds.status(tokens)
     await agent.emit(UsageChanged(tokens, context.window, status, agent.meter.cost_usd))

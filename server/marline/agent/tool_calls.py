@@ -1,5 +1,6 @@
 """The second half of a round: running a reply's calls, so that each gets exactly one result."""
 
+from collections.abc import Mapping
 from functools import partial
 
 import anyio
@@ -8,6 +9,7 @@ from marline.context.conversation.history import History
 from marline.domain.entries import Reminder, TurnEnd
 from marline.domain.events import ToolCallFinished
 from marline.domain.messages import ToolCall, ToolResult
+from marline.workspace.execution.terminal import rendered
 
 from .agent import AgentParts
 from .breaker import RepeatBreaker
@@ -16,6 +18,7 @@ _NOT_RUN = "This call did not run: the turn was interrupted before it had begun.
 _INTERRUPTED = (
     "This call was interrupted. It may have run in part or not at all; check before you repeat it."
 )
+_LAST_OUTPUT_CHARS = 1000
 
 
 async def run_calls(agent: AgentParts, calls: list[ToolCall], breaker: RepeatBreaker) -> bool:
@@ -46,12 +49,21 @@ def finished(result: ToolResult) -> ToolCallFinished:
     return ToolCallFinished(result.id, result.text, result.is_error, result.changes, result.images)
 
 
-def close_open_calls(history: History) -> list[ToolResult]:
-    """Give a result to each call that a cancel, a crash or a failure left without one."""
-    results = [
-        ToolResult(call.id, _NOT_RUN if call.id in history.unstarted else _INTERRUPTED, True)
-        for call in history.open_calls()
-    ]
+def close_open_calls(history: History, output: Mapping[str, str] = {}) -> list[ToolResult]:
+    """Give a result to each call that a cancel, a crash or a failure left without one.
+
+    The end of a call's `output` shows the model where a command was when the user gave up on it.
+    """
+
+    def text_for(call_id: str) -> str:
+        if call_id in history.unstarted:
+            return _NOT_RUN
+        last = history.redactor.mask(rendered(output.get(call_id, ""))).strip()
+        if not last:
+            return _INTERRUPTED
+        return f"{_INTERRUPTED} Its last output was:\n{last[-_LAST_OUTPUT_CHARS:]}"
+
+    results = [ToolResult(call.id, text_for(call.id), True) for call in history.open_calls()]
     for result in results:
         history.add(result)
     return results
@@ -67,5 +79,7 @@ def close_interrupted_turn(history: History) -> None:
 async def end_open_calls(agent: AgentParts) -> None:
     """Close the open calls, and report their end even if the turn is being cancelled."""
     with anyio.CancelScope(shield=True):
-        for result in close_open_calls(agent.history):
+        results = close_open_calls(agent.history, agent.bridge.live_output)
+        agent.bridge.live_output.clear()
+        for result in results:
             await agent.emit(finished(result))

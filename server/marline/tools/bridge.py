@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 import anyio
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from marline.config.settings import Limits
 from marline.context.context import Context
@@ -33,6 +33,7 @@ _MAX_IMAGES = 8
 _FOLDED_CHARS = 1000  # A shorter log is not worth folding.
 _GAP_CHARS = 100
 _FOOTER_CHARS = 200
+_LIVE_CHARS = 20_000  # Even a private key fits in this, so that it can be masked whole.
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +56,8 @@ class ToolBridge(Struct, kw_only=True):
     forbids_calls: bool
     on_failure: Callable[[ToolError], None]
     approved: Run | None = None  # The user wrote this command, so it needs no question.
+    # This has the newest output of each call that has no result yet.
+    live_output: dict[str, str] = field(default_factory=dict)
 
     @property
     def is_read_only(self) -> bool:
@@ -80,6 +83,7 @@ class ToolBridge(Struct, kw_only=True):
 
         async def run_one(call: ToolCall) -> None:
             results[call.id] = self._bound(await self._result(call))
+            self.live_output.pop(call.id, None)
             await finish(results[call.id])
 
         async def run_in_turn(call: ToolCall, slots: anyio.Semaphore) -> None:
@@ -161,6 +165,9 @@ class ToolBridge(Struct, kw_only=True):
 
     async def _emit_masked(self, event: Event) -> None:
         if isinstance(event, ToolCallOutput):
+            if not self.hooks.sees_results_of(self.tools):  # No output may get past such a hook.
+                so_far = self.live_output.get(event.call_id, "") + _storable(event.text)
+                self.live_output[event.call_id] = so_far[-_LIVE_CHARS:]
             event.text = self._redactor.mask(event.text)
         await self.emit(event)
 

@@ -489,6 +489,17 @@ async def test_a_new_turn_prunes_the_results_of_finished_ones_and_no_round_does(
     assert model.last.prompts == ["Go.", "And now?", "Look again."]
 
 
+async def test_the_gauge_follows_a_pruning_before_the_next_reply(model, workspace, configure):
+    configure("limits.prune_tokens = 4000")
+    model.replies(*reads(workspace, 3, 12_000))
+    async with open_chat(workspace) as chat:
+        await chat.prompt()
+        before = len(chat.seen(events.UsageChanged))
+        await chat.prompt()
+        full, pruned, _answered = chat.seen(events.UsageChanged)[before - 1 :]
+    assert pruned.tokens < full.tokens / 2
+
+
 async def test_a_second_pruning_keeps_the_start_of_the_request(model, workspace, configure):
     configure("limits.prune_tokens = 4000")
     commit(workspace, {"tracked": "one\n"})

@@ -1,3 +1,4 @@
+import re
 import signal
 
 import pytest
@@ -31,6 +32,30 @@ def test_cancel_kills_a_commands_whole_group(daemon, model, workspace):
     assert [shown["status"] for shown in daemon.calls()] == ["failed", "failed"]
     assert daemon.prompt() == "end_turn"
     assert not (workspace / "never").exists()
+
+
+def test_the_model_sees_where_a_cancelled_command_was(daemon, model):
+    command = "seq 3000; printf 'ghp_%s' AAAAAAAAAAAAAAAAAA; sleep 0.3; echo 11111111111111 hangs"
+    model.replies(call("shell", command=f"{command}''_here; sleep 600"))
+    turn = daemon.begin()
+    until(lambda: "hangs_here" in str(daemon.calls()))
+    daemon.cancel()
+    daemon.result(turn)
+    daemon.prompt("Why did it hang?")
+    [result] = model.last.results
+    assert "interrupted" in result and len(result) < 1200
+    assert re.search(r"\n3000\n\[secret:\w+\] hangs_here$", result)
+
+
+def test_a_cancelled_command_gets_no_output_past_a_hook(spawn, model, configure):
+    configure('[[hooks.tool_result]]\ncommand = "true"')
+    model.replies(call("shell", command="echo hangs''_here; sleep 600"))
+    turn = (daemon := spawn()).begin()
+    until(lambda: "hangs_here" in str(daemon.calls()))
+    daemon.cancel()
+    daemon.result(turn)
+    daemon.prompt()
+    assert model.last.results[0].endswith("check before you repeat it.")
 
 
 def test_cancel_settles_an_open_question_and_ignores_its_late_answer(daemon, model, workspace):
