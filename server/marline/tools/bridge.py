@@ -165,9 +165,8 @@ class ToolBridge(Struct, kw_only=True):
 
     async def _emit_masked(self, event: Event) -> None:
         if isinstance(event, ToolCallOutput):
-            if not self.hooks.sees_results_of(self.tools):  # No output may get past such a hook.
-                so_far = self.live_output.get(event.call_id, "") + _storable(event.text)
-                self.live_output[event.call_id] = so_far[-_LIVE_CHARS:]
+            if (so_far := self.live_output.get(event.call_id)) is not None:
+                self.live_output[event.call_id] = (so_far + _storable(event.text))[-_LIVE_CHARS:]
             event.text = self._redactor.mask(event.text)
         await self.emit(event)
 
@@ -210,6 +209,8 @@ class ToolBridge(Struct, kw_only=True):
         await self.context.history.start_call(call.id)
         await self.emit(ToolCallRunning(call.id))
         await anyio.lowlevel.checkpoint_if_cancelled()
+        if not self.hooks.sees_results_of([tool.name]):  # No output may get past such a hook.
+            self.live_output[call.id] = ""
         return await tool.run(arguments, invocation)
 
     async def _check_command_limits(self, needs: Sequence[Need], access: WorkspaceAccess) -> None:
