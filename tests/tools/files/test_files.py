@@ -128,6 +128,17 @@ def test_a_loose_edit_says_so_and_merges_with_what_was_typed(use, workspace):
     assert "Those changes were kept" in told
 
 
+@pytest.mark.parametrize(("first", "is_made"), [("all", True), ("mine", False)])
+def test_a_formatters_line_breaks_are_no_conflict(use, workspace, first, is_made):
+    (file := workspace / "a.ts").write_text("// One\n\nf(all, key => has(keyy))\n")
+    wrapped = f"// Two\n\nf(\n  {first},\n  (key) => has(keyy),\n);\n"
+    saving = after(lambda: file.write_text(wrapped), call("glob", pattern="*"))
+    steps = [read("a.ts"), saving]
+    told = use("edit_file", steps, path="a.ts", old_text="has(keyy)", new_text="has(key)")
+    assert file.read_text() == (wrapped.replace("keyy", "key") if is_made else wrapped)
+    assert ("nothing was written" not in told) == is_made
+
+
 def test_an_edit_and_a_patch_change_the_source_of_a_notebooks_cell(use, workspace):
     cell = {"cell_type": "code", "metadata": {}, "execution_count": 1, "outputs": []}
     cells = [cell | {"source": ["x = 1"]}, cell | {"source": ["def f():\n", '    return "a"']}]

@@ -27,6 +27,7 @@ from marline.workspace.edits.text_edits import Applied, EditMismatch, apply_edit
 from marline.workspace.files.files import Document, FileDraft
 from marline.workspace.text.change_preview import file_change
 from marline.workspace.text.diffs import shown_diff
+from marline.workspace.text.formatting import with_formatting_of
 from marline.workspace.text.line_endings import lines_of, terminated, with_ends_of
 from marline.workspace.text.merge import merge
 
@@ -253,9 +254,16 @@ class EditFile(EditingTool[EditArguments]):
             if is_notebook(path, before.text):
                 raise await self.conflict(path, base, before)
         merged = await run_abandonable(merge, base, before.text, own.text)
-        if merged is None:
-            raise await self.conflict(path, base, before)
-        return FileDraft(before, merged, self._report(path, own) + _MERGED, own.text)
+        if merged is not None:
+            return FileDraft(before, merged, self._report(path, own) + _MERGED, own.text)
+        if direct and not direct.is_loose:
+            # A formatter may have wrapped or joined the quoted lines, which a merge cannot follow.
+            formatted = await run_abandonable(with_formatting_of, before.text, base)
+            if self._quote_same_lines(edits, formatted, before.text):
+                return FileDraft(
+                    before, direct.text, self._report(path, direct) + _MERGED, own.text
+                )
+        raise await self.conflict(path, base, before)
 
     async def applied(self, path: Path, text: str, edits: Sequence[TextEdit]) -> Applied:
         await self.refuse_copied_number([new for edit in edits for new in edit.new_texts()], text)

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from marline.formats.patterns import lazy_pattern
 
-from .diffs import splices
+from .diffs import Splice, splices
+from .line_endings import lines_of, spliced
 
 _TOKEN = lazy_pattern(r"""\w+|\(\)|[^\w\s,;()\\'"`]""")
 _FLOAT = lazy_pattern(
@@ -47,6 +48,18 @@ def tokens_of(line: str) -> tuple[str, ...]:
 
 def is_only_reformatted(old: str, new: str) -> bool:
     return tokens_of(old) == tokens_of(new)
+
+
+def with_formatting_of(new: str, old: str) -> str:
+    """Return `old` with those of the changes in `new` that are only formatting."""
+    lines = lines_of(old)
+    changes = (
+        Splice(first + block.first, first + block.last, block.new)
+        for first, last, changed in splices(lines, lines_of(new))
+        for block in blocks(lines[first:last], changed)
+        if block.is_formatting
+    )
+    return spliced(old, changes)
 
 
 def blocks(old: Sequence[str], new: Sequence[str]) -> list[Block]:
