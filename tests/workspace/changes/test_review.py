@@ -163,6 +163,19 @@ def test_typing_over_the_lines_around_a_removal_does_not_lose_it():
     assert weave.text == "A\nB\nold\n"
 
 
+@pytest.mark.parametrize("top", ["old\n", "new\n"])  # With a second change, diffs lean upwards.
+@pytest.mark.parametrize("place", [1, 2])
+def test_a_hunk_is_a_whole_function_and_its_rejection_spares_the_users(top, place):
+    one, two, agents, users = (f"/**\n * {name}\n */\n{name} {{\n}}\n\n" for name in "abcd")
+    weave = HunkedFile()
+    weave.follow("old\n" + one + two)
+    weave.add(top + "".join(functions := [one, agents, two]), "turn")
+    assert weave.hunks()[-1].new_text == agents
+    functions.insert(place, users)
+    weave.follow(top + "".join(functions))
+    assert weave.without(weave.turns).text == "old\n" + one + users + two
+
+
 def test_a_verdict_right_after_a_reload_is_announced(plugin, model):
     daemon = plugin()
     model.replies(write("a", "new\n"))

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from marline.workspace.text.diffs import edits
+from marline.workspace.text.diffs import edits, paragraph_splices
 from marline.workspace.text.merge import merge
 from tests.support.daemon import choose
 from tests.support.engine import take_turn
@@ -22,6 +22,15 @@ def test_edits_give_the_other_text_and_part_no_line_end(before, wanted):
         assert all(before[max(at - 1, 0) : at + 1] != "\r\n" or at == 0 for at in (start, end))
         text = text[:start] + new + text[end:]
     assert text == wanted
+
+
+@given(st.text("ab ", max_size=12), st.text("ab ", max_size=12))
+def test_splices_that_were_moved_to_blank_lines_stay_apart_and_give_the_other_text(old, new):
+    lines, done = list(old), len(old) + 1
+    for first, last, added in reversed(paragraph_splices(old, new)):
+        assert last < done
+        lines[first:last], done = added, first
+    assert lines == list(new)
 
 
 @pytest.mark.parametrize(

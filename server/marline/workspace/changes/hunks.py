@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec import Struct, field, structs
 
 from marline.domain.messages import new_id
-from marline.workspace.text.diffs import splices, split_lines
+from marline.workspace.text.diffs import paragraph_splices, split_lines
 from marline.workspace.text.formatting import blocks, meaning_of, tokens_of
 from marline.workspace.text.line_endings import terminated
 
@@ -201,7 +201,7 @@ class HunkedFile(Struct):
         visible = [number for number, line in enumerate(self.lines) if not line.removed]
         bounds, end = [-1, *visible, len(self.lines)], 0
         old = [self.lines[number].text for number in visible]
-        for first, last, new in splices(old, split_lines(terminated(text))):
+        for first, last, new in paragraph_splices(old, split_lines(terminated(text))):
             start, end = max(bounds[first] + 1, end), bounds[last + 1]
             yield start, end, new
 

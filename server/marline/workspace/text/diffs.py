@@ -88,6 +88,24 @@ def splices(old: Sequence[str], new: Sequence[str]) -> list[Splice]:
     return sorted(found, key=lambda splice: splice[:2])
 
 
+def paragraph_splices(old: Sequence[str], new: Sequence[str]) -> list[Splice]:
+    """Return `splices`, with each added or removed block ending at a blank line where it can.
+
+    Functions start and end alike, so a new one may otherwise take its neighbour's `}` or `/**`.
+    """
+    found = splices(old, new)
+    for number, (first, last, added) in enumerate(found):
+        if added and first < last:
+            continue
+        low = min(found[number - 1].last + 1, first) if number else 0
+        high = found[number + 1].first - 1 if number + 1 < len(found) else len(old)
+        block = added or old[first:last]
+        around = [*old[low:first], *block, *old[last:high]]
+        at = _paragraph_start(around, first - low, len(block))
+        found[number] = Splice(low + at, low + at + last - first, around[at : at + len(added)])
+    return found
+
+
 def edits(before: str, after: str) -> list[Edit]:
     """Return the changes between two texts, each narrowed to the words that differ."""
     old = split_lines(before)
@@ -121,6 +139,17 @@ def shown_diff(before: str, after: str) -> str:
         rows += ("+" + line.rstrip("\r\n") for line in new)
         shift += len(new) - (last - first)
     return "\n".join(rows)
+
+
+def _paragraph_start(lines: Sequence[str], start: int, size: int) -> int:
+    """Return the best start for a block, among those that leave the same lines without it."""
+    top = bottom = start
+    while top and lines[top - 1] == lines[top + size - 1]:
+        top -= 1
+    while bottom + size < len(lines) and lines[bottom] == lines[bottom + size]:
+        bottom += 1
+    starts = range(bottom, top - 1, -1)
+    return next((n for edge in (size - 1, 0) for n in starts if not lines[n + edge].strip()), start)
 
 
 def _anchors(before: Sequence[str], after: Sequence[str]) -> list[tuple[int, int]]:
