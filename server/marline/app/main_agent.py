@@ -82,7 +82,7 @@ class MainAgent:
             if report.rewind.conversation:
                 restored = await anyio.to_thread.run_sync(restore, config.log, config.redactor)
                 close_open_calls(restored.history)
-                self.read_versions.rewind(report.restored)
+                self.read_versions.rewind([*report.restored, *report.moved_away])
                 zone_texts = self.parts.context.zone_texts()
                 self.parts = self._build(config.settings, restored.history, zone_texts)
                 await config.emit(Rewound(report.rewind.prompt_id, report.is_redo))

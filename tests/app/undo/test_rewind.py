@@ -317,3 +317,13 @@ def test_a_refused_undo_names_the_cause(plugin, model):
         "failureReason": "Locked",
     }
     assert "a was not restored: The editor refused the edit (Locked)" in daemon.say("/undo")
+
+
+@pytest.mark.parametrize(("source", "moved"), [("d/x", "y"), ("d", "e")])
+def test_an_undone_move_is_no_news_to_the_model(daemon, run, model, workspace, source, moved):
+    run(write("d/x", "x\n"))
+    run(call("move_file", source=source, destination=moved))
+    daemon.prompt("/undo")
+    daemon.prompt()
+    assert (workspace / "d/x").exists()
+    assert "Since you read" not in model.last.text

@@ -28,6 +28,7 @@ class RewindReport(Struct, kw_only=True):
     restored: list[Path] = field(default_factory=list)
     by_commands: list[Path] = field(default_factory=list)
     removed: list[Path] = field(default_factory=list)
+    moved_away: list[Path] = field(default_factory=list)
     unsaved: list[Path] = field(default_factory=list)
     merges: list[str] = field(default_factory=list)  # These are the names of tasks.
     copies: list[str] = field(default_factory=list)  # So are these.

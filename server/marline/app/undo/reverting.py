@@ -115,6 +115,7 @@ class Reverting:
             self._edits[reverse.path] = reverse._replace(before=first.before)
         if reverse.kind == "move":
             source = Path(reverse.detail)
+            self._report.moved_away.append(source)
             await self._review.follow_move(source, reverse.path)
 
             def moved(path: Path) -> Path:

@@ -117,15 +117,16 @@ class ReadVersions:
         self._unsent.pop(path, None)
 
     def rewind(self, restored: Iterable[Path]) -> None:
-        """Forget the restored files, and count all other reads as partial.
+        """Forget the restored files and folders, and count all other reads as partial.
 
         Any read may have left the conversation, so none of them allows an overwrite any more.
         """
         self.mark_sent(lambda _: False)
-        for path in restored:
-            self.forget(path)
+        forgotten = set(restored)
         self._sent = {
-            path: structs.replace(read, lines=0, whole=False) for path, read in self._sent.items()
+            path: structs.replace(read, lines=0, whole=False)
+            for path, read in self._sent.items()
+            if forgotten.isdisjoint((path, *path.parents))
         }
 
     def versions_of(self, path: Path) -> list[ReadVersion]:
