@@ -20,6 +20,7 @@ class Reminder(Stored, frozen=True, tag="remark"):
     A reminder with a `topic` holds until the next one on that topic, across compactions. One that
     is `in_zone` goes in the prompt's conditional zone instead of on a message, until a compaction.
     One that delivers a task's report has the id of the call that began that run in `report_of`.
+    One that `is_news` tells of something that happened before its message, and is given only once.
     """
 
     message_id: str
@@ -27,6 +28,7 @@ class Reminder(Stored, frozen=True, tag="remark"):
     topic: str | None = None
     in_zone: bool = False
     report_of: str | None = None
+    is_news: bool = False
 
 
 class Steering(Stored, frozen=True, tag="steering"):

@@ -327,3 +327,12 @@ def test_an_undone_move_is_no_news_to_the_model(daemon, run, model, workspace, s
     daemon.prompt()
     assert (workspace / "d/x").exists()
     assert "Since you read" not in model.last.text
+
+
+@pytest.mark.parametrize("commands", [["/undo"], ["/undo", "/redo"]])
+def test_a_rejection_is_still_told_if_its_prompt_is_undone(daemon, run, model, commands):
+    run(edit("a", "one", "ONE"))
+    daemon.ask("review/resolve", verdict="reject")
+    for prompt in ["Next.", *commands, "Again."]:
+        daemon.prompt(prompt)
+    assert model.last.text.count("The user rejected your change to a") == 1

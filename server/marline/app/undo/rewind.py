@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from marline.agent.tasks.tasks import Tasks
 from marline.app.session_config import SessionConfig
-from marline.domain.entries import Choice, Record, Redo, Rewind, TurnEnd, prompts_in
+from marline.domain.entries import Choice, Record, Redo, Reminder, Rewind, TurnEnd, prompts_in
 from marline.domain.errors import ConfigError
 from marline.domain.events import Notice
 from marline.domain.messages import UserMessage
@@ -203,12 +203,24 @@ class Rewinder:
     ) -> RewindReport:
         is_unanswered = is_cancelled()  # A cancelled prompt has no answer to carry the report.
         with anyio.CancelScope(shield=True):
+            if report.rewind.conversation:
+                await self._follow_with_notes(report)
             await self._note_for_model(report, changes)
             if entry:
                 self._log.append(None, entry)
             if is_unanswered:
                 await self._config.emit(Notice("warning", report.text))
         return report
+
+    async def _follow_with_notes(self, report: RewindReport) -> None:
+        """Make the notes that came with an undone prompt wait again, or with a redo stop waiting.
+
+        They are about earlier turns, as a rejection is, so the model still needs them.
+        """
+        notes = await anyio.to_thread.run_sync(_news_on, report.prompt, self._log)
+        if notes:
+            follow = self._journal.drop_notes if report.is_redo else self._journal.return_notes
+            await follow(notes)
 
     async def _note_for_model(self, report: RewindReport, changes: list[ChangeSummary]) -> None:
         """Leave the model a note if its conversation and the files no longer match."""
@@ -226,6 +238,11 @@ class Rewinder:
             await self._journal.add_note(
                 f"These have changes that you may not remember: {listed(paths)}."
             )
+
+
+def _news_on(prompt: UserMessage, log: SessionLog) -> list[str]:
+    reminders = (entry for _, entry in log.read(undone_too=True) if isinstance(entry, Reminder))
+    return [r.text for r in reminders if r.message_id == prompt.id and r.is_news]
 
 
 def _prompts_and_rewinds(log: SessionLog) -> tuple[list[UserMessage], int]:

@@ -117,7 +117,7 @@ class History:
         text = well_formed(text)
         standing = self.standing.get(topic) if topic else None
         if text and standing != text and (not standing or standing != self.redactor.mask(text)):
-            self.add(Reminder(self.messages[-1].id, text, topic))
+            self.add(Reminder(self.messages[-1].id, text, topic, is_news=topic is None))
 
     def open_calls(self) -> list[ToolCall]:
         return [call for call in self._calls if call.id not in self.live]

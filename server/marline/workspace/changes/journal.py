@@ -48,6 +48,17 @@ class Journal:
         (notes := await self._pending()).append(well_formed(text))
         await run_shielded(self.store.set_notes, list(notes))
 
+    async def return_notes(self, texts: list[str]) -> None:
+        """Put notes that were given back in front of the waiting ones."""
+        notes = await self._pending()
+        notes[:0] = [text for text in texts if text not in notes]
+        await run_shielded(self.store.set_notes, list(notes))
+
+    async def drop_notes(self, texts: list[str]) -> None:
+        notes = await self._pending()
+        notes[:] = [text for text in notes if text not in texts]
+        await run_shielded(self.store.set_notes, list(notes))
+
     @contextlib.asynccontextmanager
     async def taking_notes(self) -> AsyncIterator[str]:
         """Give the waiting notes as one text, and delete them once the block has succeeded."""
