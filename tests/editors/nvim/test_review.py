@@ -38,6 +38,19 @@ def test_a_preview_word_marks_the_diff_and_the_keys(each_nvim, model, file):
     until(lambda: nvim.get("vim.g.mine"))
 
 
+def test_a_line_that_is_typed_into_a_change_is_not_marked_as_the_agents(nvim, model, file):
+    spans = """vim.iter(vim.api.nvim_buf_get_extmarks(0, -1, 0, -1, { details = true }))
+      :filter(function(mark) return mark[4].hl_group == 'MarlineAdded' end)
+      :map(function(mark) return { mark[2], mark[4].end_row } end):totable()"""
+    nvim.command("Marline mode edit")
+    model.replies(edit("a.py", "two = 2\n", "two = 2\nx = 1\ny = 2\nz = 3\n"))
+    nvim.ask("Add")
+    nvim.press("3Gomine<Esc>")
+    until(lambda: nvim.get(spans) == [[2, 3], [4, 6]])
+    nvim.press("6GgH")
+    until(lambda: nvim.text("a.py") == file.read_text().strip().replace("2\n", "2\nmine\n"))
+
+
 def test_buffers_follow_their_files(each_nvim, model, file, workspace):
     nvim, names = each_nvim, "vim.fn.map(vim.fn.getbufinfo({ buflisted = 1 }), 'v:val.name')"
     for name in ("gone.txt", "typed.txt"):

@@ -65,10 +65,28 @@ end
 
 ---@class marline.Marked
 ---@field row integer where the change starts, from 0
+---@field end_row? integer the row after its last line, if the user may have typed in between
 ---@field old string[]
 ---@field new string[]
 ---@field label string
 ---@field is_pending? boolean the buffer still has the old lines
+
+---Return the row of each of a change's lines, passing over those that the user has put among them.
+---@param buf integer
+---@param change marline.Marked
+---@param texts string[]
+---@return integer[]
+local function rows_of(buf, change, texts)
+  local rows, row = {}, change.row
+  local spare = (change.end_row or row) - row - #texts
+  for index, text in ipairs(texts) do
+    while spare > 0 and api.nvim_buf_get_lines(buf, row, row + 1, false)[1] ~= text do
+      row, spare = row + 1, spare - 1
+    end
+    rows[index], row = row, row + 1
+  end
+  return rows
+end
 
 ---@param buf integer
 ---@param namespace integer
@@ -86,21 +104,27 @@ function M.draw(buf, namespace, change)
     real, other = other, real
   end
   local row, size, side = change.row, #real[1], real[3]
+  local rows = rows_of(buf, change, real[1])
   local id = put(row, 0, {
-    end_row = math.min(row + math.max(size, 1), count) - 1,
+    end_row = math.min(rows[size] or row, count - 1),
     sign_text = size == 0 and "▔" or "▎",
     sign_hl_group = size == 0 and other[3].sign or side.sign,
   })
   if vim.b[buf].marline_side_by_side and not change.is_pending then
     return id -- Neovim's diff mode shows the rest.
-  elseif size > 0 then
-    -- A `line_hl_group` would cover the words' background.
-    local last = math.min(row + size, count)
-    put(row, 0, { end_row = last, hl_group = side.line, hl_eol = true, priority = 90 })
+  end
+  local first = 1
+  for index, at in ipairs(rows) do
+    if rows[index + 1] ~= at + 1 then
+      -- A `line_hl_group` would cover the words' background.
+      local last = math.min(at + 1, count)
+      put(rows[first], 0, { end_row = last, hl_group = side.line, hl_eol = true, priority = 90 })
+      first = index + 1
+    end
   end
   for index, ranges in pairs(real[2]) do
     for _, range in ipairs(ranges) do
-      put(row + index - 1, range[1], { end_col = range[2], hl_group = side.word })
+      put(rows[index], range[1], { end_col = range[2], hl_group = side.word })
     end
   end
   put(row, 0, {

@@ -57,6 +57,7 @@ function M.redraw()
         buf = buf,
         id = marks.draw(buf, namespace, {
           row = hunk.startLine,
+          end_row = hunk.endLine,
           old = diff.lines_of(hunk.oldText),
           new = diff.lines_of(hunk.newText),
           label = (hunk.summary and hunk.summary .. "  " or "") .. hint,
