@@ -2,9 +2,13 @@
 
 import os
 
+import anyio
 import pytest
 
+from marline.app.opening import Client, Opening
 from marline.store.ownership import is_owned
+from marline.workspace.execution.sandbox.sandbox import Sandbox
+from tests.support.engine import open_chat
 from tests.support.model_server import write
 from tests.support.programs import until
 from tests.support.rpc import Refused
@@ -45,3 +49,22 @@ def test_each_session_has_one_owner_also_after_a_kill(spawn, home):
     for daemon, session in ((second, b), (third, a), (third, closed)):
         with pytest.raises(Refused, match="another marline"):
             daemon.load(session)
+
+
+def test_a_sandbox_that_is_slow_to_end_keeps_no_session_from_the_next_process(
+    env, home, workspace, monkeypatch
+):
+    locks, seen = [], []
+
+    def close(_):
+        seen.append(until(lambda: not any(map(is_owned, locks))))
+
+    async def open_two():
+        async with open_chat(workspace) as chat:
+            await chat.app.open(Opening(cwd=workspace), lambda _: Client(chat.emit, None))
+            locks.extend(home / "locks" / name for name in chat.app.sessions)
+            assert all(map(is_owned, locks))
+
+    monkeypatch.setattr(Sandbox, "close", close)
+    anyio.run(open_two)
+    assert seen == [True, True]

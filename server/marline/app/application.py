@@ -324,6 +324,13 @@ class Application:
             async with self._loading:
                 await self._close(session_id)
 
+    async def close_all(self) -> None:
+        """Close the sessions side by side, so that a slow one keeps no other from a new process."""
+        with anyio.CancelScope(shield=True):
+            async with self._loading, task_group() as tasks:
+                for session_id in list(self.sessions):
+                    tasks.start_soon(self._close, session_id)  # A close ignores the cancel.
+
     async def _close(self, session_id: str) -> None:
         if session := self.sessions.pop(session_id, None):
             await session.close()
@@ -355,6 +362,5 @@ async def running_application() -> AsyncIterator[Application]:
         try:
             yield app
         finally:
-            for session_id in list(app.sessions):
-                await app.close(session_id)
+            await app.close_all()
             await app.flush()

@@ -289,9 +289,8 @@ class Session:
         with anyio.CancelScope(shield=True):
             async with self._queue.lock:
                 await self._agent.tasks.close()
-                await self._workspace.close()
+                await self._workspace.close(on_finished=self._log.close)
                 self._activity.close()
-                self._log.close()
 
     async def _with_mentions(self, message: UserMessage) -> UserMessage:
         if not (self._config.opening.has_mentions and "@" in message.typed_text):

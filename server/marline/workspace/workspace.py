@@ -64,13 +64,18 @@ class Workspace(Struct, kw_only=True):
         await anyio.to_thread.run_sync(self.sandbox.stop_if_idle)
         await anyio.to_thread.run_sync(self.journal.store.close_if_idle)
 
-    async def close(self) -> None:
+    async def close(self, on_finished: Callable[[], None] = lambda: None) -> None:
+        """Close the workspace, and call `on_finished` as soon as nothing more is written.
+
+        The sandbox ends after that. Unmounting its overlays flushes the disk, which takes seconds.
+        """
         self.is_open = False
         if self.jobs:
             await self.jobs.stop_all()
-        await anyio.to_thread.run_sync(self.sandbox.close)
         self.review.close()
         self.journal.store.close()
+        on_finished()
+        await anyio.to_thread.run_sync(self.sandbox.close)
 
 
 def open_workspace(
