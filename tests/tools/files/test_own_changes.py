@@ -110,6 +110,15 @@ def test_what_the_user_saved_before_the_command_is_still_told(model, workspace, 
     assert file.read_text() == FORMATTED.replace("keep", "kept") + "mine\n"
 
 
+def test_a_change_is_told_once_however_many_edits_follow(model, workspace, file):
+    model.replies(read("a.py"), after(lambda: file.write_text(OLD + "mine\n"), LOOK))
+    model.replies(edit("a.py", "keep", "kept"), edit("a.py", "x=1", "x=2"))
+    model.replies(write("a.py", "x=3\n\n\nkept\n\n\nlast\n"))
+    take_turn(workspace, mode="auto")
+    assert model.last.text.count("from outside") == 1
+    assert file.read_text() == "x=3\n\n\nkept\n\n\nlast\nmine\n"
+
+
 def test_a_file_open_in_the_editor_makes_no_news(plugin, model):
     daemon = plugin()
     daemon.set_mode("auto")

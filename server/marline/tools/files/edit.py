@@ -72,7 +72,7 @@ class EditingTool(PathTool[P]):
         async with new_errors(self, path) as errors:
             draft = await self.files.rewrite(path, partial(self.draft, path, arguments), recording)
             is_whole = self.writes_whole_file or self.read_versions.knows_whole(path)
-            self.read_versions.follow_write(path, draft.own_text, draft.text, is_whole)
+            self.read_versions.follow_write(path, draft, is_whole)
         report = [draft.report, *await syntax_notes(self, path, draft), *errors]
         return ToolOutput("\n".join(report), changes=(self._change(path, draft),))
 

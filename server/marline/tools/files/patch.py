@@ -268,7 +268,7 @@ class ApplyPatch(PathTool[PatchArguments]):
             self.read_versions.follow_move(plan.origin, plan.path)
         if step.target and (draft := step.draft):
             is_whole = plan.content is not None or self.read_versions.knows_whole(step.target)
-            self.read_versions.follow_write(step.target, draft.own_text, draft.text, is_whole)
+            self.read_versions.follow_write(step.target, draft, is_whole)
 
     async def _report(self, step: _FileStep) -> list[str]:
         origin, path, lines = step.plan.origin, step.plan.path, []

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from marline.workspace.text.formatting import is_only_reformatted
 from marline.workspace.text.line_endings import is_same_text, normalised
 
-from .files import Document
+from .files import Document, FileDraft
 
 _MAX_CHARS = 2**25  # Beyond this, the oldest files count as never read.
 
@@ -96,13 +96,17 @@ class ReadVersions:
         self._touched.add(path)
         self._sent.setdefault(path, ReadVersion(document.text, stamp=document.stamp))
 
-    def follow_write(self, path: Path, own_text: str | None, text: str, whole: bool) -> None:
-        """Record the agent's write. `own_text` is the result as the agent knows it, if it does."""
+    def follow_write(self, path: Path, draft: FileDraft, whole: bool) -> None:
+        """Record the agent's write. Changes that were reported before it stay reported."""
         self._touched.add(path)
         self._unsent.pop(path, None)
-        known = text if own_text is None else own_text
-        calls = self._sent[path].calls if path in self._sent else ()
-        self._sent[path] = ReadVersion(known, whole=whole and own_text is not None, calls=calls)
+        earlier, own = self._sent.get(path), draft.own_text
+        read = ReadVersion(draft.text) if own is None else ReadVersion(own, whole=whole)
+        if earlier:
+            read.calls = earlier.calls
+            if draft.before and earlier.reported == draft.before.text:
+                read.reported = draft.text
+        self._sent[path] = read
 
     def follow_move(self, source: Path, destination: Path | None) -> None:
         self._touched.update(filter(None, [source, destination]))
