@@ -136,6 +136,17 @@ def test_a_plain_editor_reviews_by_lenses_and_code_actions(open_editor, model):
     assert (editor["a"], editor.lenses("a")) == ("ONE\n-\ntwo\n-\nthree\n", [])
 
 
+def test_actions_on_a_file_or_a_turn_are_those_of_the_session_at_the_cursor(open_editor, model):
+    (editor := open_editor(mode="edit")).open("a", TEXT)
+    for word in ("one", "three"):
+        model.replies(edit("a", word, word.upper()))
+        editor.prompt()
+    assert "keep all changes of that session to this file" in editor.actions("a", span(0))
+    editor.run(editor.actions("a", span(0))["reject all changes of that turn"])
+    assert editor["a"] == TEXT.replace("three", "THREE")
+    assert "keep all changes to this file" in editor.actions("a", span(0))
+
+
 def test_the_generated_types_and_reference_are_current_and_all_is_offered(daemon):
     for path, text in runpy.run_path(ROOT / "editors/generate_types.py")["generated"]().items():
         assert path.read_text() == text, "run ./dev types"

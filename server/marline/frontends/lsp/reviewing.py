@@ -43,8 +43,8 @@ class ReviewActions:
 
     async def actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
         uri = params.text_document.uri
-        found = await self._hunks_in(uri)
-        return [a for session, hunks in found for a in _actions(session, hunks, uri, params.range)]
+        found = [(session.id, h) for session, hunks in await self._hunks_in(uri) for h in hunks]
+        return list(_actions(found, uri, params.range)) if found else []
 
     async def refresh_lenses_on_change(self) -> None:
         async def refresh(session: Session, hunks: Hunks) -> None:
@@ -63,21 +63,27 @@ class ReviewActions:
 
 
 def _actions(
-    session: Session, hunks: list[FileHunk], uri: str, span: types.Range
+    found: list[tuple[str, FileHunk]], uri: str, span: types.Range
 ) -> Iterator[types.CodeAction]:
+    """Yield the actions on hunks, each of which comes with its session's id.
+
+    Those on a file or a turn are for one session only, since nothing would tell two apart.
+    """
     # A removal has no line of its own, so the lines on both sides of it count.
     here = [
-        hunk
-        for hunk in hunks
+        (owner, hunk)
+        for owner, hunk in found
         if hunk.first - (hunk.first == hunk.last) <= span.end.line
         and span.start.line < max(hunk.last, hunk.first + 1)
     ]
-    scopes = {_name_of(hunk): {"hunkId": hunk.id} for hunk in here}
-    scopes["all changes to this file"] = {"uri": uri}
-    scopes["all changes of that turn"] = {"turnId": (here or hunks)[0].turn}
-    for scope, filters in scopes.items():
+    scopes = [(_name_of(hunk), owner, {"hunkId": hunk.id}) for owner, hunk in here]
+    chosen, nearest = (here or found)[0]
+    whose = "" if all(owner == chosen for owner, _ in found) else " of that session"
+    scopes.append((f"all changes{whose} to this file", chosen, {"uri": uri}))
+    scopes.append(("all changes of that turn", chosen, {"turnId": nearest.turn}))
+    for scope, owner, filters in scopes:
         for verb, command in (("keep", KEEP), ("reject", REJECT)):
-            yield as_action(f"{verb} {scope}", command, {"sessionId": session.id, **filters})
+            yield as_action(f"{verb} {scope}", command, {"sessionId": owner, **filters})
 
 
 def _name_of(hunk: FileHunk) -> str:
