@@ -317,3 +317,22 @@ def test_a_refused_undo_names_the_cause(plugin, model):
         "failureReason": "Locked",
     }
     assert "a was not restored: The editor refused the edit (Locked)" in daemon.say("/undo")
+
+
+@pytest.mark.parametrize(("source", "moved"), [("d/x", "y"), ("d", "e")])
+def test_an_undone_move_is_no_news_to_the_model(daemon, run, model, workspace, source, moved):
+    run(write("d/x", "x\n"))
+    run(call("move_file", source=source, destination=moved))
+    daemon.prompt("/undo")
+    daemon.prompt()
+    assert (workspace / "d/x").exists()
+    assert "Since you read" not in model.last.text
+
+
+@pytest.mark.parametrize("commands", [["/undo"], ["/undo", "/redo"]])
+def test_a_rejection_is_still_told_if_its_prompt_is_undone(daemon, run, model, commands):
+    run(edit("a", "one", "ONE"))
+    daemon.ask("review/resolve", verdict="reject")
+    for prompt in ["Next.", *commands, "Again."]:
+        daemon.prompt(prompt)
+    assert model.last.text.count("The user rejected your change to a") == 1

@@ -136,6 +136,17 @@ def test_a_plain_editor_reviews_by_lenses_and_code_actions(open_editor, model):
     assert (editor["a"], editor.lenses("a")) == ("ONE\n-\ntwo\n-\nthree\n", [])
 
 
+def test_actions_on_a_file_or_a_turn_are_those_of_the_session_at_the_cursor(open_editor, model):
+    (editor := open_editor(mode="edit")).open("a", TEXT)
+    for word in ("one", "three"):
+        model.replies(edit("a", word, word.upper()))
+        editor.prompt()
+    assert "keep all changes of that session to this file" in editor.actions("a", span(0))
+    editor.run(editor.actions("a", span(0))["reject all changes of that turn"])
+    assert editor["a"] == TEXT.replace("three", "THREE")
+    assert "keep all changes to this file" in editor.actions("a", span(0))
+
+
 def test_the_generated_types_and_reference_are_current_and_all_is_offered(daemon):
     for path, text in runpy.run_path(ROOT / "editors/generate_types.py")["generated"]().items():
         assert path.read_text() == text, "run ./dev types"
@@ -161,6 +172,19 @@ def test_typing_over_the_lines_around_a_removal_does_not_lose_it():
     weave.follow("A\nB\nnew\n")
     weave.reject(list(weave.turns))
     assert weave.text == "A\nB\nold\n"
+
+
+@pytest.mark.parametrize("top", ["old\n", "new\n"])  # With a second change, diffs lean upwards.
+@pytest.mark.parametrize("place", [1, 2])
+def test_a_hunk_is_a_whole_function_and_its_rejection_spares_the_users(top, place):
+    one, two, agents, users = (f"/**\n * {name}\n */\n{name} {{\n}}\n\n" for name in "abcd")
+    weave = HunkedFile()
+    weave.follow("old\n" + one + two)
+    weave.add(top + "".join(functions := [one, agents, two]), "turn")
+    assert weave.hunks()[-1].new_text == agents
+    functions.insert(place, users)
+    weave.follow(top + "".join(functions))
+    assert weave.without(weave.turns).text == "old\n" + one + users + two
 
 
 def test_a_verdict_right_after_a_reload_is_announced(plugin, model):

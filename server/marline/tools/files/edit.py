@@ -27,6 +27,7 @@ from marline.workspace.edits.text_edits import Applied, EditMismatch, apply_edit
 from marline.workspace.files.files import Document, FileDraft
 from marline.workspace.text.change_preview import file_change
 from marline.workspace.text.diffs import shown_diff
+from marline.workspace.text.formatting import with_formatting_of
 from marline.workspace.text.line_endings import lines_of, terminated, with_ends_of
 from marline.workspace.text.merge import merge
 
@@ -71,7 +72,7 @@ class EditingTool(PathTool[P]):
         async with new_errors(self, path) as errors:
             draft = await self.files.rewrite(path, partial(self.draft, path, arguments), recording)
             is_whole = self.writes_whole_file or self.read_versions.knows_whole(path)
-            self.read_versions.follow_write(path, draft.own_text, draft.text, is_whole)
+            self.read_versions.follow_write(path, draft, is_whole)
         report = [draft.report, *await syntax_notes(self, path, draft), *errors]
         return ToolOutput("\n".join(report), changes=(self._change(path, draft),))
 
@@ -253,9 +254,16 @@ class EditFile(EditingTool[EditArguments]):
             if is_notebook(path, before.text):
                 raise await self.conflict(path, base, before)
         merged = await run_abandonable(merge, base, before.text, own.text)
-        if merged is None:
-            raise await self.conflict(path, base, before)
-        return FileDraft(before, merged, self._report(path, own) + _MERGED, own.text)
+        if merged is not None:
+            return FileDraft(before, merged, self._report(path, own) + _MERGED, own.text)
+        if direct and not direct.is_loose:
+            # A formatter may have wrapped or joined the quoted lines, which a merge cannot follow.
+            formatted = await run_abandonable(with_formatting_of, before.text, base)
+            if self._quote_same_lines(edits, formatted, before.text):
+                return FileDraft(
+                    before, direct.text, self._report(path, direct) + _MERGED, own.text
+                )
+        raise await self.conflict(path, base, before)
 
     async def applied(self, path: Path, text: str, edits: Sequence[TextEdit]) -> Applied:
         await self.refuse_copied_number([new for edit in edits for new in edit.new_texts()], text)

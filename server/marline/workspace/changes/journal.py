@@ -48,10 +48,16 @@ class Journal:
         (notes := await self._pending()).append(well_formed(text))
         await run_shielded(self.store.set_notes, list(notes))
 
-    async def withdraw_notes(self, start: str) -> None:
-        """Delete the waiting notes that start with this text."""
+    async def return_notes(self, *texts: str) -> None:
+        """Put notes that were given back in front of the waiting ones."""
         notes = await self._pending()
-        if (kept := [note for note in notes if not note.startswith(well_formed(start))]) != notes:
+        notes[:0] = [text for text in texts if text not in notes]
+        await run_shielded(self.store.set_notes, list(notes))
+
+    async def withdraw_notes(self, *starts: str) -> None:
+        """Delete the waiting notes that start with one of these texts."""
+        notes, starts = await self._pending(), tuple(map(well_formed, starts))
+        if (kept := [note for note in notes if not note.startswith(starts)]) != notes:
             notes[:] = kept
             await run_shielded(self.store.set_notes, kept)
 
