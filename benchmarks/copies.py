@@ -105,11 +105,12 @@ def main() -> None:
         print(f"git worktree add {peer:.2f} s")
         print(f"a new copy {first:.2f} s, ratio {first / peer:.2f}")
         print(f"a reused copy {reused:.2f} s, ratio {reused / peer:.2f}")
-        daemon.new_session()
         for copies in (0, 4):
-            print(
-                f"longest stall, {copies} copies: {longest_gap(daemon, cast, copies) * 1e3:.0f} ms"
-            )
+            stalls = []
+            for _ in range(given.runs):
+                daemon.new_session()
+                stalls.append(round(longest_gap(daemon, cast, copies) * 1e3))
+            print(f"longest stall, {copies} copies: {statistics.median(stalls)} ms, of {stalls}")
         daemon.process.stdin.close()
         daemon.process.wait()
 

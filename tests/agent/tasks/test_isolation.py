@@ -196,6 +196,26 @@ def test_a_used_copy_is_filled_anew(daemon, isolated, cast, workspace, home):
     assert cast.last(True).results[0].startswith("new\nb\nd\na\nb\nsub\n M a\n?? sub/\n")
 
 
+def test_tasks_that_start_together_get_a_copy_each_and_leave_one_spare(
+    daemon, cast, model, workspace, home
+):
+    names, others = ["w", "x", "y", "z"], model.script
+
+    def reply(request):
+        if request.is_subagent and not request.results:
+            name = next(name for name in names if f"Make {name}." in request.text)
+            return shell(f"cat b > {name}")
+        return others(request)
+
+    model.script = reply
+    starts = (task(f"Make {name}.", isolated=True, background=True) for name in names)
+    cast.parent.append([step for start in starts for step in start])
+    daemon.prompt()
+    assert not any(ended(daemon, number)["isUnmerged"] for number in (1, 2, 3, 4))
+    assert [(workspace / name).read_text() for name in names] == ["b\n"] * 4
+    until(lambda: len(copies_in(home)) == 1)
+
+
 def test_the_check_runs_in_the_copy(configure, daemon, isolated, cast, workspace):
     configure('check = "grep -q fixed a"')
     report = isolated(daemon, edit("a", "two", "2"), say("Done?"), edit("a", "2", "fixed"))

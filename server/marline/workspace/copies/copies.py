@@ -35,6 +35,8 @@ class Copies:
         self._workspace = workspace
         self._background = background
         self._spare: Path | None = None
+        # Filling one copy can use every core, so doing more at once would only stall the streams.
+        self._one_at_a_time = anyio.Lock()
 
     def layout(self, name: str) -> Layout:
         return Layout(self._folder / name)
@@ -94,13 +96,18 @@ class Copies:
 
     async def release(self, aside: Path | None) -> None:
         """Make a copy that was set aside the spare, or else remove it."""
+        if not aside:
+            return
         try:
-            with contextlib.suppress(MarlineError):
-                if aside and not self._spare and Layout(aside).is_complete:
-                    await run_in_child(reset, Layout(aside))
-                    aside, self._spare = self._spare, aside
+            async with self._one_at_a_time:
+                with contextlib.suppress(MarlineError):
+                    if self._spare or not Layout(aside).is_complete:
+                        await run_in_child(remove, aside)
+                    else:
+                        await run_in_child(reset, Layout(aside))
+                        self._spare, aside = aside, None
         finally:
-            if aside:
+            if aside:  # A cancel or a failure has left the rest.
                 await run_shielded(remove, aside)
 
     def names(self) -> set[str]:
@@ -120,11 +127,12 @@ class Copies:
     async def _make(self, layout: Layout, source: Source, saved: Path | None = None) -> None:
         await run_shielded(remove, layout.folder)
         self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        spare, self._spare = self._spare, None
-        with contextlib.suppress(FileNotFoundError):
-            if spare:
-                spare.rename(layout.folder)
-        await run_in_child(fill, layout, source, saved)
+        async with self._one_at_a_time:
+            spare, self._spare = self._spare, None
+            with contextlib.suppress(FileNotFoundError):
+                if spare:
+                    spare.rename(layout.folder)
+            await run_in_child(fill, layout, source, saved)
 
     async def _source(self, settings: Settings, known: Iterable[Path]) -> Source:
         files, project, unsaved = self._workspace.files, self._workspace.project, {}

@@ -16,8 +16,16 @@ STASH_LOG = ".git/logs/refs/stash"
 _REFLOG_BYTES = 100_000
 _OF_THE_CHECKOUT = ("HEAD", "index", "sharedindex.*", "info/sparse-checkout")
 _OF_THE_REPOSITORY = ("config", "packed-refs", "shallow", "refs", "reftable", "info/*")
-# The files have new inodes, and the tree is seen under two paths.
-_SETTINGS = "\n[core]\nbare = false\nworktree = ..\ncheckStat = minimal\nfsmonitor = false\n"
+# The files have new inodes, and the tree is seen under two paths. Preloading the index would take
+# up to 20 threads, which stall the streams on a machine with few cores.
+_SETTINGS = """
+[core]
+bare = false
+worktree = ..
+checkStat = minimal
+fsmonitor = false
+preloadIndex = false
+"""
 
 
 def has_stash(layout: Layout) -> bool:
