@@ -23,6 +23,13 @@ def llama():
         yield url
 
 
+@pytest.fixture(scope="module")
+def small_llama():
+    """Its window fills quickly, but is too small for the coding agent's prompt."""
+    with llama_server(WINDOW // 4) as url:
+        yield url
+
+
 def test_a_real_server_streams_and_states_its_window(llama, spawn, env):
     env["OPENAI_BASE_URL"] = f"{llama}/v1"
     daemon = spawn(_meta={"marline": {"events": True}})
@@ -36,7 +43,7 @@ def test_a_real_server_streams_and_states_its_window(llama, spawn, env):
 def test_a_real_overflow_heals(llama, spawn, env, home):
     env |= {"OPENAI_BASE_URL": f"{llama}/v1", "MARLINE_CONTEXT_WINDOW": "100000"}
     daemon = spawn(_meta={"marline": {"events": True}})
-    for turn in range(4):
+    for turn in range(3):
         assert (
             daemon.prompt(f"Note {turn}: " + "the tide comes in twice a day. " * 90 + "Say OK.")
             in ANSWERED
@@ -77,9 +84,9 @@ def look(where: str = "here") -> str:
 
 @pytest.mark.anyio
 @pytest.mark.parametrize("wire", ["chat", "messages", "responses"])
-async def test_each_wire_of_a_real_server_chats_and_heals(llama, env, configure, wire):
+async def test_each_wire_of_a_real_server_chats_and_heals(small_llama, env, configure, wire):
     configure('[models."llamacpp/small"]\nmax_output_tokens = 24')
-    provider = connect("llamacpp/small", base_url=f"{llama}/v1", wire=wire)
+    provider = connect("llamacpp/small", base_url=f"{small_llama}/v1", wire=wire)
     agent = Agent(provider, instructions="Answer in a few words.", tools=[look], max_tokens=24)
     first = await agent.chat("What is the capital of France?")
     second = await agent.chat("And of Italy?", [*EARLIER, *first.messages])
@@ -87,7 +94,7 @@ async def test_each_wire_of_a_real_server_chats_and_heals(llama, env, configure,
     assert "Paris" in first.text and "Rome" in second.text
     assert third.usage.input_tokens > third.usage.cache_read_tokens >= second.usage.input_tokens
     long = [
-        {"role": role, "content": "the tide comes in. " * 150} for role in ("user", "assistant") * 2
+        {"role": role, "content": "the tide comes in. " * 40} for role in ("user", "assistant") * 2
     ]
     healed = await Agent(provider, context_window=100_000, max_tokens=24).chat("Say OK.", long)
     assert healed.text and "Older messages were removed" in healed.messages[0].text

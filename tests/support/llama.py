@@ -26,6 +26,8 @@ def llama_server(window, *flags):
     port = _free_port()
     command = [program("llama", "bin/llama-server"), "-m", program("model", SMALL_MODEL), *flags]
     options = f"--host 127.0.0.1 --port {port} -c {window} -np 1 -t 1 -n 32 --temp 0"
+    # With the default 16-bit cache, this build writes five times more slowly after a long prompt.
+    options += " -ctk q8_0 -ctv q8_0"
     command += f"{options} --offline --no-webui --cache-ram 0".split()
     return _serving(command, port, "/health")
 
