@@ -142,6 +142,14 @@ def test_its_discarded_copy_comes_back_with_an_undo(unpack, spawn, home, workspa
     assert (workspace / "later.txt").read_text() == "For later.\n"
 
 
+def test_its_news_outlasts_the_undo_of_its_prompt(unpack, spawn, model):
+    [(session,)] = unpack("news")("SELECT id FROM sessions WHERE title = 'Read the tides.'")
+    (daemon := spawn(opening=False)).load(session)
+    daemon.prompt("/undo")
+    daemon.prompt()
+    assert "High at seven." in model.last.text and "When is it high?" not in model.last.text
+
+
 def test_its_sign_ins_hold(env, internet, configure, home, model, spawn, marline):
     env |= {"MARLINE_MODEL": "openai/scripted", "OPENAI_BASE_URL": model.url}
     with closing(AuthServer("https://mcp.example.com")) as auth:

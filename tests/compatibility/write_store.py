@@ -114,6 +114,17 @@ def prune(daemon, model):
     daemon.prompt("That will do.")
 
 
+def hear_of_an_edit(daemon, model):
+    """The second prompt carries the news that a file has changed."""
+    daemon.new_session()
+    (file := daemon.workspace / "tides.txt").write_text("High at six.\n")
+    model.replies(read("tides.txt"))
+    daemon.prompt("Read the tides.")
+    file.write_text("High at seven.\n")
+    daemon.prompt("When is it high?")
+    file.unlink()
+
+
 def sign_in(folder):
     """Return the token file after a sign-in to an MCP server and one to ChatGPT."""
     with closing(AuthServer("https://mcp.example.com")) as auth, Internet(folder) as internet:
@@ -154,7 +165,8 @@ def main():
         (home / "config.toml").write_text(settings)
         daemon = Daemon({"PATH": os.defpath, "HOME": folder, "MARLINE_HOME": str(home)}, project)
         daemon.initialize(_meta={"marline": {"review": True}})
-        for write_session in (change_files, talk, keep_a_copy, discard_a_copy, prune, get_killed):
+        writers = (change_files, talk, keep_a_copy, discard_a_copy, prune, hear_of_an_edit)
+        for write_session in (*writers, get_killed):
             write_session(daemon, model)
         for file in [home / "marline.db", *home.glob("checkpoints/*.db")]:
             (target := KEPT / file.relative_to(home)).parent.mkdir(exist_ok=True)
