@@ -105,7 +105,7 @@ class Recorder(NullRecorder):
         if self._files.roots.is_scratch(path):  # Such a file is not the user's to review.
             yield
             return
-        await self._review.renames.follow_users()
+        await self._review.renames.follow_users(path)
         states = await run_by_size(len(draft.text), states_of, path, draft)
         async with self._recording(Change(self.turn, call_id, "edit", path, *states)) as number:
             yield
@@ -116,7 +116,7 @@ class Recorder(NullRecorder):
         if self._files.roots.is_scratch(path):
             yield
             return
-        await self._review.renames.follow_users()
+        await self._review.renames.follow_users(path)
         try:
             before = await anyio.to_thread.run_sync(disk.read_state, path, self.limits.file_bytes)
             change = Change(self.turn, call_id, "edit", path, before)
@@ -133,7 +133,7 @@ class Recorder(NullRecorder):
 
     @contextlib.asynccontextmanager
     async def moving(self, call_id: str, source: Path, destination: Path) -> AsyncIterator[None]:
-        await self._review.renames.follow_users()
+        await self._review.renames.follow_users(source)
         change = Change(self.turn, call_id, "move", destination, detail=str(source))
         with self._files.editor_state.buffers.writes():  # This is not a rename by the user.
             async with self._recording(change) as number:
@@ -165,7 +165,7 @@ class Recorder(NullRecorder):
     async def replace(
         self, call_id: str, path: Path, before: FileState | None, after: FileState | None
     ) -> dict[int, Change]:
-        await self._review.renames.follow_users()
+        await self._review.renames.follow_users(path)
         change = Change(self.turn, call_id, "edit", path, before, after)
         async with self._recording(change) as number:
             await super().replace(call_id, path, before, after)

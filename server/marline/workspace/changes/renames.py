@@ -30,7 +30,10 @@ class Renames:
         self._files = files
         self._buffers = files.editor_state.buffers
         self._open = hunks
-        self._searched: dict[Path, float] = {}
+        # Searches for these files found nothing, when their hunks had last changed at these times.
+        # Listings have their own, since they run at any moment, such as in the middle of a save.
+        self._missed: dict[Path, float] = {}
+        self._missed_by_listing: dict[Path, float] = {}
 
     async def follow_agents(
         self, source: Path, destination: Path, deleted_too: bool = False
@@ -44,61 +47,85 @@ class Renames:
                         await run_shielded(_follow_since_last_move, review.store, path, moved)
                 await self._move_hunks(path, moved)
 
-    async def follow_users(self, among: Iterable[Path] | None = None) -> None:
+    async def follow_users(self, target: Path | None = None) -> None:
         """Follow the files that the user has renamed. Call this before an agent changes a file.
 
-        By default it checks the files of every review in the process.
+        `target` is the file that it will change, if that is known.
         """
-        for path in await self._open.of_all_reviews() if among is None else among:
+        await self._follow(await self._open.of_all_reviews(), self._missed, target)
+
+    async def follow_users_for_listing(self) -> None:
+        await self._follow(await self._open.paths(), self._missed_by_listing)
+
+    async def follow_users_afresh(self) -> None:
+        """Search for missing files again too, since git may have been halfway the last time."""
+        self._missed.clear()
+        self._missed_by_listing.clear()
+        await self.follow_users()
+
+    async def _follow(
+        self, paths: Iterable[Path], missed: dict[Path, float], target: Path | None = None
+    ) -> None:
+        for path in paths:
             if self._buffers.is_watching_writes:
                 return
             if not (hunked := await self._open.get(path)).turns:
                 continue
             exists = self._open.note_inode(path)
             if exists or hunked.is_deleted or not self._files.roots.root_of(path):
-                self._searched.pop(path, None)
+                self._missed.pop(path, None)
+                self._missed_by_listing.pop(path, None)
                 continue
             async with self._open.renaming:
-                await self._follow_missing(path)
+                await self._follow_missing(path, missed, target)
 
-    async def _follow_missing(self, path: Path) -> None:
+    async def _follow_missing(
+        self, path: Path, missed: dict[Path, float], target: Path | None
+    ) -> None:
         if not (hunked := await self._open.get(path)).turns or os.path.lexists(path):
             return
-        renamed = await self._renamed(path, hunked)
+        renamed = self._reported_name(path) or await self._found_name(path, hunked, missed, target)
         is_idle = not self._buffers.is_watching_writes
         if renamed and is_idle and not (await self._open.get(renamed)).turns:
             for review in self._open.reviews_of(await self._open.get(path)):
                 await run_shielded(_follow_rename, review.store, path, renamed)
             await self._move_hunks(path, renamed)
 
-    async def follow_users_afresh(self) -> None:
-        """Search for missing files again too, since git may have been halfway the last time."""
-        self._searched.clear()
-        await self.follow_users()
-
     async def _move_hunks(self, source: Path, destination: Path) -> None:
         if (hunked := await self._open.get(source)).turns:
             await self._open.set(destination, hunked)
             await self._open.set(source, None)
 
-    async def _renamed(self, path: Path, hunked: HunkedFile) -> Path | None:
-        """Return where a missing file is now: as the editor has reported, or else by a search."""
-        files, renamed = self._files, path
+    def _reported_name(self, path: Path) -> Path | None:
+        """Return where a missing file is now, if the editor has reported its rename."""
+        renamed = path
         for source, destination in self._buffers.renames:
             if renamed.is_relative_to(source):
                 renamed = destination / renamed.relative_to(source)
-        if renamed != path and os.path.lexists(renamed):
-            return renamed
-        if self._searched.get(path) == hunked.changed_at:
+        return renamed if renamed != path and os.path.lexists(renamed) else None
+
+    async def _found_name(
+        self, path: Path, hunked: HunkedFile, missed: dict[Path, float], target: Path | None
+    ) -> Path | None:
+        """Search for a missing file. A search is slow, so one that missed is not made again.
+
+        The exception is when `target` looks like the file, since hunks cannot follow it later.
+        """
+        from marline.workspace.search.walk import walk_files
+
+        async def search(files: Iterable[str]) -> Path | None:
+            inode, encoding = self._open.inode(path), self._files.assumed_encoding
+            return await run_abandonable(_search, hunked, inode, path.name, encoding, files)
+
+        if missed.get(path) == hunked.changed_at and not (target and await search([str(target)])):
             return None
         for review in self._open.reviews_of(hunked):
             if await run_shielded(_is_removed_by_undo, review.store, path):
                 return None
-        self._searched[path] = hunked.changed_at
-        inode, folders = self._open.inode(path), files.roots.folders
-        return await run_abandonable(
-            _search, hunked, inode, path.name, folders, files.assumed_encoding
-        )
+        found = await search(f for folder in self._files.roots.folders for f in walk_files(folder))
+        if not found or (await self._open.get(found)).turns:
+            missed[path] = hunked.changed_at
+        return found
 
 
 def _follow_since_last_move(store: Checkpoints, source: Path, destination: Path) -> None:
@@ -127,20 +154,18 @@ def _is_removed_by_undo(store: Checkpoints, path: Path) -> bool:
 
 
 def _search(
-    hunked: HunkedFile, inode: int | None, name: str, folders: tuple[Path, ...], assumed: str
+    hunked: HunkedFile, inode: int | None, name: str, assumed: str, files: Iterable[str]
 ) -> Path | None:
-    """Search the folders for a missing file. This blocks.
+    """Search the files for a missing one. This blocks.
 
     A rename keeps the inode, but so can a deletion and a new file, so the text must be similar too.
     Many editors give a file a new inode when they save it. The file must then be the only one that
     has the agent's lines and nearly all the rest, and that has the same name or a recent change.
     """
-    from marline.workspace.search.walk import walk_files
-
     lines, copies = _words_by_line(hunked.text), []
     added = _words_by_line("".join(line.text for line in hunked.lines if line.added))
     size = len(hunked.text.encode(errors="replace"))
-    for file in (file for folder in folders for file in walk_files(folder)):
+    for file in files:
         with contextlib.suppress(OSError, ToolError):
             status = os.lstat(file)
             is_recent = status.st_ctime > hunked.changed_at - _CLOCK_SECONDS

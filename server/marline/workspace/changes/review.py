@@ -92,7 +92,7 @@ class ChangeReview:
         Results are cached by the file's stamp. Text that only the ACP client has does not change a
         stamp, so `refresh` bypasses the cache.
         """
-        await self.renames.follow_users(among=await self._open.paths())
+        await self.renames.follow_users_for_listing()
         paths = [path for path in await self._open.paths() if only in (None, path)]
         found: dict[Path, list[FileHunk]] = {}
         for path, stamp in zip(paths, await self._files.stamps(paths), strict=True):
