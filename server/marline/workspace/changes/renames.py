@@ -30,8 +30,8 @@ class Renames:
         self._files = files
         self._buffers = files.editor_state.buffers
         self._open = hunks
-        # Searches for these files found nothing, when their hunks had last changed at these times.
-        # Listings have their own, since they run at any moment, such as in the middle of a save.
+        # These cache failed searches, as each missing file's `changed_at`. Listing the hunks has a
+        # separate cache, since it may run in the middle of a save and miss a file that is there.
         self._missed: dict[Path, float] = {}
         self._missed_by_listing: dict[Path, float] = {}
 
@@ -60,7 +60,6 @@ class Renames:
     async def follow_users_afresh(self) -> None:
         """Search for missing files again too, since git may have been halfway the last time."""
         self._missed.clear()
-        self._missed_by_listing.clear()
         await self.follow_users()
 
     async def _follow(
@@ -107,9 +106,10 @@ class Renames:
     async def _found_name(
         self, path: Path, hunked: HunkedFile, missed: dict[Path, float], target: Path | None
     ) -> Path | None:
-        """Search for a missing file. A search is slow, so one that missed is not made again.
+        """Search for a missing file. A search is slow, so a failed one is cached in `missed`.
 
-        The exception is when `target` looks like the file, since hunks cannot follow it later.
+        The cache is bypassed if `target` resembles the missing file. The agent is about to change
+        `target`, and hunks cannot be moved to a file that already has some.
         """
         from marline.workspace.search.walk import walk_files
 
@@ -123,7 +123,7 @@ class Renames:
             if await run_shielded(_is_removed_by_undo, review.store, path):
                 return None
         found = await search(f for folder in self._files.roots.folders for f in walk_files(folder))
-        if not found or (await self._open.get(found)).turns:
+        if not found or (await self._open.get(found)).turns:  # A match with hunks is of no use.
             missed[path] = hunked.changed_at
         return found
 
