@@ -1,3 +1,8 @@
+import json
+
+import pytest
+
+from tests.editors.lossy_daemon import LossyDaemon
 from tests.support.model_server import Hold, edit, read, say, shell
 from tests.support.programs import MARLINE, until
 
@@ -73,6 +78,55 @@ def test_a_restart_keeps_the_draft_the_queue_the_review_and_the_panel(start, mod
     third.command("Marline close")
     third.command("Marline")
     until(lambda: third.text("input") == "Queued\n\nA draft")
+
+
+@pytest.mark.parametrize("ending", ["quit", "close"])
+def test_only_the_messages_that_the_session_lacks_return(start, model, tmp_path, ending):
+    daemon = LossyDaemon(tmp_path)
+    nvim = start("--cmd", f"let g:marline.cmd = '{daemon.path}'")
+    model.replies([hold := Hold()])
+    nvim.command("Marline")
+    nvim.press("Begun<C-s>")
+    until(hold.reached.is_set)
+    nvim.press("Joined<C-s>Undelivered<C-s>Queued<C-q>A draft")
+    nvim.command("Marline mode plan")
+    nvim.see("plan · ")  # The daemon answers in order, so by now it has the messages.
+    if ending == "quit":
+        nvim.quit()
+        nvim = start()
+    else:
+        nvim.command("Marline close")
+        daemon.mend()
+        nvim.command("Marline restart")
+        nvim.see("The daemon was restarted.")
+    nvim.command("Marline continue")
+    nvim.see("Go on with this turn")
+    until(lambda: "Undelivered" in nvim.text("input"))
+    assert nvim.text("input") == "Undelivered\n\nQueued\n\nA draft"
+    assert [nvim.text("chat").count(text) for text in ("Begun", "Joined")] == [1, 1]
+
+
+@pytest.mark.parametrize("command", ["Marline", "Marline continue"])
+def test_a_draft_that_has_only_its_text_returns(start, marline, workspace, command):
+    marline("run", "An old question")
+    nvim = start()
+    folder = nvim.get("require('marline.state').folder('drafts')")
+    record = {"cwd": str(workspace), "text": "Left\n\nover"}
+    (workspace / folder / "1-1.json").write_text(json.dumps(record))
+    nvim.command(command)
+    until(lambda: nvim.text("input") == record["text"])
+
+
+def test_a_new_session_takes_the_unconfirmed_messages_of_its_project(start, tmp_path):
+    first = start("--cmd", f"let g:marline.cmd = '{LossyDaemon(tmp_path).path}'")
+    first.command("Marline")
+    first.see("openai/scripted")
+    first.press("Undelivered<C-s>")
+    first.see("Working…")
+    first.quit()
+    second = start()
+    second.command("Marline")
+    until(lambda: second.text("input") == "Undelivered")
 
 
 def test_sessions_go_by_project(nvim, model, workspace, tmp_path):

@@ -1,9 +1,11 @@
 """Several chats, their past, and a daemon that dies."""
 
+import json
 import os
 import re
 import signal
 
+from tests.editors.lossy_daemon import LossyDaemon
 from tests.editors.vscode.browser import Js
 from tests.editors.vscode.test_input import PNG
 from tests.support.model_server import Hold, read, say, shell, write
@@ -98,6 +100,33 @@ def test_a_second_window_and_a_reload_lose_nothing(code, model, server, tmp_path
     code.dialog.getByText("This chat has a message that was not sent.").waitFor()
     code.dialog.getByRole("button", name="Cancel").click()
     assert code.input.inputValue() == "Queued.\n\nHalf a th"
+
+
+def test_a_reload_returns_only_the_messages_that_the_session_lacks(server, model, tmp_path):
+    daemon = LossyDaemon(tmp_path)
+    (settings := server.folder / "lossy/.vscode/settings.json").parent.mkdir(parents=True)
+    settings.write_text(json.dumps({"marline.path": str(daemon.path)}))
+    model.replies([*say("At it."), Hold()])
+    code = server.open(server.folder / "lossy")
+    try:
+        code.run("marline: Open Chat")
+        code.trust()
+        code.button("Model: openai/scripted").waitFor()
+        code.send("Begun.")
+        code.see("At it.")
+        code.send("Joined.")
+        code.send("Undelivered.")
+        code.send("Queued.", "Alt+Enter")
+        code.input.fill("A draft")
+        code.set_mode("Plan")  # The daemon answers in order, so by now it has the messages.
+        daemon.mend()
+        code.reload()
+        code.see("Joined.")
+        until(lambda: "A draft" in code.input.inputValue())
+        assert code.input.inputValue() == "Undelivered.\n\nQueued.\n\nA draft"
+        assert code.prompts() == ["Begun.", "Joined."]
+    finally:
+        code.close()
 
 
 def test_chats_run_side_by_side_and_give_notice(code, model):

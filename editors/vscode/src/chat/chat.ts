@@ -10,7 +10,7 @@ import { isRunning } from "../webview_protocol";
 import { type Chosen, Options } from "./options";
 import { Questions } from "./questions";
 import { Transcript } from "./transcript";
-import { TurnQueue } from "./turn_queue";
+import { TurnQueue, type Unstored } from "./turn_queue";
 
 export interface ChatEvents {
   changed(): void;
@@ -24,7 +24,7 @@ export interface SavedChat {
   isInline?: boolean;
   /** The options of a chat that has no stored session yet. */
   chosen?: Chosen;
-  unsent?: Draft[];
+  unsent?: Unstored[];
 }
 
 /**
@@ -37,7 +37,7 @@ export class Chat {
   readonly questions: Questions;
   readonly turns: TurnQueue;
   /** Drafts that the panel has yet to put into the webview's input. */
-  readonly drafts: Draft[];
+  readonly drafts: Unstored[];
   readonly options: Options;
   readonly isInline: boolean;
   /** What the webview's input holds. */
@@ -90,10 +90,11 @@ export class Chat {
   }
 
   /** All that the user has written or attached here, and that the daemon has not stored. */
-  get unsent(): Draft[] {
-    return [...this.drafts, ...this.turns.unstored, this.input]
+  get unsent(): Unstored[] {
+    const all: Unstored[] = [...this.drafts, ...this.turns.unstored, this.input];
+    return all
       .filter(({ text, attachments }) => text.trim() || attachments.length)
-      .map(({ text, attachments }) => ({ text, attachments }));
+      .map(({ id, text, attachments }) => ({ id, text, attachments }));
   }
 
   /** A session with no title has had no prompt, so a new one with its options will replace it. */
@@ -235,6 +236,17 @@ export class Chat {
     this.changed();
   }
 
+  /** Remove and return the drafts. If some were sent, only the load tells which are stored. */
+  takeDrafts(): Draft[] {
+    return this.drafts.some(({ id }) => id) ? [] : this.drafts.splice(0);
+  }
+
+  private dropStoredDrafts(): void {
+    for (const draft of this.drafts.splice(0)) {
+      if (!(draft.id && this.transcript.findTurn(draft.id))) this.putInInput(draft);
+    }
+  }
+
   private async configure(sessionId: string, configId: string, value: string): Promise<void> {
     const params = { sessionId, configId, value };
     const { configOptions } = await this.daemon.request("session/set_config_option", params);
@@ -267,6 +279,7 @@ export class Chat {
       this.problem = problemOf(error);
     }
     this.isOpening = false;
+    this.dropStoredDrafts();
     this.changed();
     return !this.problem;
   }

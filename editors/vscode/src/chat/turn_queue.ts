@@ -26,6 +26,11 @@ export interface Message extends Draft {
   about?: { uri: string; range?: Range; isCodeAction?: boolean };
 }
 
+/** Text that the daemon is not known to have stored. With an id, it was sent and may be stored. */
+export interface Unstored extends Draft {
+  id?: string;
+}
+
 interface Pending extends Message {
   /** The daemon stores the message under this id, which also names the message's turn. */
   id: string;
@@ -48,8 +53,8 @@ export class TurnQueue {
   idle: Promise<void> = Promise.resolve();
   /** The stop reason of the last request, or "error". */
   lastStop?: string;
-  /** The transcript's entry for the request that is running. */
-  private prompt?: PromptEntry;
+  /** The message of the request that is running, and its entry in the transcript. */
+  private running?: { message: Pending; prompt: PromptEntry };
   private isSteerable = false;
   private stops = 0;
 
@@ -59,9 +64,10 @@ export class TurnQueue {
   ) {}
 
   /** The messages that would be lost with the daemon, since it has not stored them. */
-  get unstored(): Draft[] {
-    const running = this.prompt && !this.prompt.turnId ? [this.prompt] : [];
-    return [...running, ...this.waiting.filter((message) => !message.isStored)];
+  get unstored(): Unstored[] {
+    const running = this.running && !this.running.prompt.turnId ? [this.running.message] : [];
+    const waiting = this.waiting.filter((message) => !message.isStored);
+    return [...running, ...waiting.map((it) => (isQueued(it) ? { ...it, id: undefined } : it))];
   }
 
   send(given: Message, steer = false): void {
@@ -83,7 +89,8 @@ export class TurnQueue {
 
   /** Record a turn's start. A request's first turn is its prompt's, and the others are steering. */
   turnStarted(turnId: string): void {
-    if (this.prompt && !this.prompt.turnId) this.chat.transcript.nameTurn(this.prompt, turnId);
+    const prompt = this.running?.prompt;
+    if (prompt && !prompt.turnId) this.chat.transcript.nameTurn(prompt, turnId);
     this.waiting = this.waiting.filter(({ id }) => id !== turnId);
     this.chat.changed();
   }
@@ -141,7 +148,8 @@ export class TurnQueue {
   /** Send a prompt, and return ACP's stop reason for it, or else "error". */
   private async run(message: Pending): Promise<string> {
     const { chat } = this;
-    const prompt = (this.prompt = chat.transcript.addPrompt(message));
+    const prompt = chat.transcript.addPrompt(message);
+    this.running = { message, prompt };
     this.isSteerable = true;
     chat.changed();
     let stopReason = "error";
@@ -151,7 +159,7 @@ export class TurnQueue {
     } catch (error) {
       failure = error;
     }
-    this.prompt = undefined;
+    this.running = undefined;
     this.isSteerable = false;
     await chat.open(); // If the daemon has died, only the reload shows whether it had the prompt.
     const isStored = Boolean(prompt.turnId ?? chat.transcript.findTurn(message.id));

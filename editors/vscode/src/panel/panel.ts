@@ -142,8 +142,8 @@ export class Panel {
       attachesEditor: settings.get("attachActiveFile") !== false,
     };
     this.post({ type: "state", state, patches });
-    for (const { key, drafts } of chats.all) {
-      for (const draft of drafts.splice(0)) this.post({ type: "draft", chat: key, draft });
+    for (const chat of chats.all) {
+      for (const draft of chat.takeDrafts()) this.post({ type: "draft", chat: chat.key, draft });
     }
     if (this.wantsFocus) this.post({ type: "focus" });
     this.wantsFocus = false;

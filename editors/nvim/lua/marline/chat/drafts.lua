@@ -9,14 +9,31 @@ local DELAY_MS = 500
 local saved = {} ---@type table<marline.Session, { name: string, record: table? }>
 local due = {} ---@type table<marline.Session, true>
 
+---Return what to save, if anything. A message in flight keeps its id, as the daemon may have it.
 ---@param session marline.Session
 ---@param owner integer? the process whose input has the text, so that no other Neovim takes it
+---@return table?
+local function record_of(session, owner)
+  local texts, sent = {}, {}
+  for _, message in ipairs(session:unstored()) do
+    if message.state == "queued" then
+      table.insert(texts, message.text)
+    else
+      table.insert(sent, { id = message.id, text = message.text })
+    end
+  end
+  local text = vim.trim(table.concat(vim.list_extend(texts, { session.draft }), "\n\n"))
+  if text ~= "" or sent[1] then
+    local id = session.transcript:find_turn() and session.id or nil
+    return { cwd = session.cwd, sessionId = id, text = text, sent = sent, owner = owner }
+  end
+end
+
+---@param session marline.Session
+---@param owner integer?
 local function write(session, owner)
   due[session] = nil
-  local text = vim.trim(table.concat(vim.list_extend(session:unsent(), { session.draft }), "\n\n"))
-  local id = session.transcript:find_turn() and session.id or nil
-  local record = text ~= "" and { cwd = session.cwd, sessionId = id, text = text, owner = owner }
-    or nil
+  local record = record_of(session, owner)
   local last = saved[session] or { name = ("%d-%d"):format(os.time(), vim.uv.hrtime() % 1e9) }
   if not vim.deep_equal(record, last.record) then
     saved[session] = { name = last.name, record = record }
@@ -40,7 +57,8 @@ end
 ---@param session marline.Session
 function M.release(session)
   write(session, nil)
-  saved[session], session.draft, session.waiting = nil, "", {}
+  saved[session] = nil
+  session:release()
 end
 
 ---Give a session the drafts that were left in its project. A stored session leaves those of others.
@@ -51,6 +69,7 @@ function M.restore(session)
     local fits = not (session.id and record.sessionId) or record.sessionId == session.id
     if is_left and fits and record.cwd == session.cwd and state.write("drafts", name, nil) then
       session.draft = vim.trim(session.draft .. "\n\n" .. tostring(record.text))
+      session:add_unconfirmed(record.sent or {})
       write(session, vim.uv.os_getpid())
     end
   end

@@ -17,7 +17,7 @@ local STOP_NOTES = {
 ---@field id? string the daemon stores the message under this id, which also names its turn
 ---@field text string as typed
 ---@field content table[] ACP content blocks
----@field state? "queued"|"steering"|"injected"
+---@field state? "queued"|"prompting"|"steering"|"injected"|"released"
 ---@field block? marline.Block
 ---@field on_end? fun(stop_reason: string)
 
@@ -60,7 +60,7 @@ local STOP_NOTES = {
 ---@field private on_open fun(ok: boolean)[]
 ---@field private is_stopping? boolean
 ---@field private is_stale? boolean the transcript lacks turns that were brought back
----@field private unconfirmed marline.Message[] sent to a daemon that died, which may have them
+---@field private unconfirmed marline.Message[] sent to an earlier daemon, which may have them
 local Session = {}
 Session.__index = Session
 
@@ -160,12 +160,7 @@ end
 ---@param err marline.Error?
 function Session:opened(err)
   self.state = err and "closed" or "open"
-  for _, message in ipairs(self.unconfirmed) do
-    if not self.transcript:find_turn(message.id) then
-      self.observer.return_to_input(self, message.text)
-    end
-  end
-  self.unconfirmed = {}
+  self:return_unconfirmed()
   if err then
     self:fail(err)
     self:return_waiting()
@@ -176,6 +171,28 @@ function Session:opened(err)
     callback(not err)
   end
   self:advance()
+end
+
+---Take messages that were in flight when their session was closed, to check them once it is open.
+---@param messages marline.Message[]
+function Session:add_unconfirmed(messages)
+  vim.list_extend(self.unconfirmed, messages)
+  -- This is deferred because the input that they return to is still being made.
+  vim.schedule(function()
+    if self.state == "open" then
+      self:return_unconfirmed()
+    end
+  end)
+end
+
+---@private
+function Session:return_unconfirmed()
+  for _, message in ipairs(self.unconfirmed) do
+    if not self.transcript:find_turn(message.id) then
+      self.observer.return_to_input(self, message.text)
+    end
+  end
+  self.unconfirmed = {}
 end
 
 ---The daemon is gone. What it was not sent goes back to the user; a replay tells of the rest.
@@ -209,19 +226,22 @@ function Session:return_waiting(state)
   self.waiting = kept
 end
 
----Return the texts of the messages that the daemon is not known to have stored.
----@return string[]
-function Session:unsent()
+---Return the messages that the daemon is not known to have stored.
+---@return marline.Message[]
+function Session:unstored()
   local messages = vim.list_slice(self.unconfirmed)
   table.insert(messages, self.running and not self.running.block.id and self.running or nil)
-  return vim.tbl_map(
-    function(message)
-      return message.text
-    end,
-    vim.tbl_filter(function(message)
-      return message.state ~= "injected"
-    end, vim.list_extend(messages, self.waiting))
-  )
+  return vim.tbl_filter(function(message)
+    return message.state ~= "injected" and message.state ~= "released"
+  end, vim.list_extend(messages, self.waiting))
+end
+
+---Give up the draft and the unstored messages, now that they are saved for another input.
+function Session:release()
+  for _, message in ipairs(self:unstored()) do
+    message.state = "released"
+  end
+  self.draft, self.waiting, self.unconfirmed = "", {}, {}
 end
 
 ---@param message marline.Message
@@ -270,7 +290,7 @@ function Session:advance()
   local message = self.waiting[1]
   if self.state == "open" and not self.running and message and message.state == "queued" then
     table.remove(self.waiting, 1)
-    self.running, self.is_stopping = message, nil
+    self.running, self.is_stopping, message.state = message, nil, "prompting"
     message.block = self.transcript:add_prompt(message.content)
     events.fire("TurnStarted", { session_id = self.id })
     self:deliver("session/prompt", message, function(err, result)
@@ -316,12 +336,12 @@ end
 ---@param err marline.Error?
 ---@param stop_reason string
 function Session:end_turn(message, err, stop_reason)
-  local is_stored = message.block.id ~= nil
+  local is_kept = message.block.id ~= nil or message.state == "released"
   self.running = nil
   self.transcript:close_open_blocks(self.questions)
-  if not is_stored and err and err.code == Rpc.EXITED then
+  if not is_kept and err and err.code == Rpc.EXITED then
     table.insert(self.unconfirmed, 1, message)
-  elseif not is_stored and stop_reason ~= "end_turn" then
+  elseif not is_kept and stop_reason ~= "end_turn" then
     self.observer.return_to_input(self, message.text)
   end
   if err and err.code ~= Rpc.EXITED then
