@@ -4,12 +4,12 @@ from tests.support.programs import MARLINE
 
 SCRIPT = f"""#!/bin/sh
 [ -e "$0.mended" ] && exec {MARLINE} "$@"
-sed -u /Undelivered/d | {MARLINE} "$@" | sed -uE '/turn.started|"injected"/d'
+sed -u /Undelivered/d | {MARLINE} "$@" | sed -uE '/turn.started|session_info_update|"injected"/d'
 """
 
 
 class LossyDaemon:
-    """It never gets a message with the word "Undelivered", and never confirms one that it gets."""
+    """It never gets a message with the word "Undelivered", and gives no sign of storing one."""
 
     def __init__(self, folder):
         self.path = folder / "lossy"

@@ -119,8 +119,11 @@ class Neovim:
         self.press("<C-\\><C-n>")
         messages = self.get("vim.fn.execute('messages')")
         assert not re.search(r"\bE\d+:|Error|traceback", messages), messages
+        self.exit_by(":qa!", "Enter")
+
+    def exit_by(self, *keys):
         processes = [self.get("vim.fn.getpid()"), self.daemon]
-        self.tmux("send-keys", ":qa!", "Enter")
+        self.tmux("send-keys", *keys)
         until(lambda: not any(map(is_running, filter(None, processes))))
         self.has_quit = True
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.editors.lossy_daemon import LossyDaemon
-from tests.support.model_server import Hold, edit, read, say, shell
+from tests.support.model_server import CUT, Hold, edit, read, say, shell
 from tests.support.programs import MARLINE, until
 
 
@@ -64,7 +64,7 @@ def test_a_restart_keeps_the_draft_the_queue_the_review_and_the_panel(start, mod
     assert second.get("vim.fn.expand('%:t')") == "b.txt"
     second.command("Marline continue")
     second.see("/ Change it", "Changed.", "Go on with this turn")
-    assert second.text("input") == "Queued\n\nA draft"
+    until(lambda: second.text("input") == "Queued\n\nA draft")
     second.command("bdelete")
     second.see_no("Changed.")
     second.quit()
@@ -81,14 +81,20 @@ def test_a_restart_keeps_the_draft_the_queue_the_review_and_the_panel(start, mod
 
 
 @pytest.mark.parametrize("ending", ["quit", "close"])
-def test_only_the_messages_that_the_session_lacks_return(start, model, tmp_path, ending):
+@pytest.mark.parametrize("session", ["new", "stored"])
+def test_only_the_messages_that_the_session_lacks_return(
+    start, marline, model, tmp_path, session, ending
+):
     daemon = LossyDaemon(tmp_path)
+    if session == "stored":
+        marline("run", "An old question")
     nvim = start("--cmd", f"let g:marline.cmd = '{daemon.path}'")
     model.replies([hold := Hold()])
-    nvim.command("Marline")
+    nvim.command("Marline continue" if session == "stored" else "Marline")
+    nvim.see("openai/scripted", "-- INSERT --")
     nvim.press("Begun<C-s>")
     until(hold.reached.is_set)
-    nvim.press("Joined<C-s>Undelivered<C-s>Queued<C-q>A draft")
+    nvim.press("Queued<C-q>Joined<CR>it<C-s>Undelivered<C-s>A draft")
     nvim.command("Marline mode plan")
     nvim.see("plan · ")  # The daemon answers in order, so by now it has the messages.
     if ending == "quit":
@@ -99,10 +105,12 @@ def test_only_the_messages_that_the_session_lacks_return(start, model, tmp_path,
         daemon.mend()
         nvim.command("Marline restart")
         nvim.see("The daemon was restarted.")
+    if session == "new":  # The panel's empty session takes the draft, and passes it on.
+        nvim.command("Marline")
+        until(lambda: "Begun" in nvim.text("input"))
     nvim.command("Marline continue")
     nvim.see("Go on with this turn")
-    until(lambda: "Undelivered" in nvim.text("input"))
-    assert nvim.text("input") == "Undelivered\n\nQueued\n\nA draft"
+    until(lambda: nvim.text("input") == "Queued\n\nUndelivered\n\nA draft")
     assert [nvim.text("chat").count(text) for text in ("Begun", "Joined")] == [1, 1]
 
 
@@ -117,16 +125,37 @@ def test_a_draft_that_has_only_its_text_returns(start, marline, workspace, comma
     until(lambda: nvim.text("input") == record["text"])
 
 
-def test_a_new_session_takes_the_unconfirmed_messages_of_its_project(start, tmp_path):
-    first = start("--cmd", f"let g:marline.cmd = '{LossyDaemon(tmp_path).path}'")
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("a%\nb", ""),
+        ("a%\nb\n\nc", "c"),
+        ("c\n\na%\nb", "c"),
+        ("c\n\na%\nb\n\na%\nb", "c\n\na%\nb"),
+        ("a%\nb, changed", "a%\nb, changed"),
+    ],
+)
+def test_a_stored_message_leaves_the_input_only_as_it_was_written(nvim, before, after):
+    nvim.run(f"vim.api.nvim_buf_set_lines(0, 0, -1, true, vim.split([[{before}]], '\\n'))")
+    nvim.run("require('marline.ui.input').take_out(0, 'a%\\nb')")
+    assert nvim.text("a.py") == after
+
+
+def test_a_message_that_returns_while_quit_is_typed_is_kept(start, model, configure):
+    configure("limits.retries = 0")
+    first = start()
+    model.replies([hold := Hold(), *say("Half"), CUT])
     first.command("Marline")
-    first.see("openai/scripted")
-    first.press("Undelivered<C-s>")
-    first.see("Working…")
-    first.quit()
+    first.press("Begun<C-s>")
+    until(hold.reached.is_set)
+    first.press("Queued<C-q><C-\\><C-n>:qa!")
+    first.see(":qa!")
+    hold.released.set()
+    until(lambda: first.get("require('marline.chat.sessions').shown.returning") == ["Queued"])
+    first.exit_by("Enter")
     second = start()
     second.command("Marline")
-    until(lambda: second.text("input") == "Undelivered")
+    until(lambda: second.text("input") == "Queued")
 
 
 def test_sessions_go_by_project(nvim, model, workspace, tmp_path):

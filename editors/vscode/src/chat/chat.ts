@@ -97,11 +97,12 @@ export class Chat {
       .map(({ id, text, attachments }) => ({ id, text, attachments }));
   }
 
-  /** A session with no title has had no prompt, so a new one with its options will replace it. */
+  /** A session that has had no prompt is replaced by a new one with its options. */
   get saved(): SavedChat {
     const { key, sessionId, title, isInline, unsent } = this;
-    const session = title ? { sessionId, title } : { chosen: this.options.chosen };
-    return { key, isInline, unsent, ...session };
+    const chosen = title ? undefined : this.options.chosen;
+    const mayHavePrompt = Boolean(title) || unsent.some(({ id }) => id);
+    return { key, isInline, unsent, title, chosen, ...(mayHavePrompt && { sessionId }) };
   }
 
   /** Open the session unless it is open. If that fails, return false and set `problem`. */
@@ -241,6 +242,7 @@ export class Chat {
     return this.drafts.some(({ id }) => id) ? [] : this.drafts.splice(0);
   }
 
+  /** After a failed load all drafts stay, since a repeat is better than text that cannot be seen. */
   private dropStoredDrafts(): void {
     for (const draft of this.drafts.splice(0)) {
       if (!(draft.id && this.transcript.findTurn(draft.id))) this.putInInput(draft);

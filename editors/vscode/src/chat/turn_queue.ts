@@ -55,6 +55,8 @@ export class TurnQueue {
   lastStop?: string;
   /** The message of the request that is running, and its entry in the transcript. */
   private running?: { message: Pending; prompt: PromptEntry };
+  /** Messages that were sent to a daemon that may have stopped. A reload shows if it had them. */
+  private unconfirmed: Pending[] = [];
   private isSteerable = false;
   private stops = 0;
 
@@ -66,8 +68,8 @@ export class TurnQueue {
   /** The messages that would be lost with the daemon, since it has not stored them. */
   get unstored(): Unstored[] {
     const running = this.running && !this.running.prompt.turnId ? [this.running.message] : [];
-    const waiting = this.waiting.filter((message) => !message.isStored);
-    return [...running, ...waiting.map((it) => (isQueued(it) ? { ...it, id: undefined } : it))];
+    const waiting = this.waiting.map((it) => (isQueued(it) ? { ...it, id: undefined } : it));
+    return [...this.unconfirmed, ...running, ...waiting].filter((message) => !message.isStored);
   }
 
   send(given: Message, steer = false): void {
@@ -99,13 +101,20 @@ export class TurnQueue {
   async recover(reload?: Promise<unknown>): Promise<void> {
     this.returnToInput(isQueued);
     const sent = this.waiting.splice(0);
-    await reload;
+    await this.holdUntil(reload, sent);
     for (const it of sent) if (!this.chat.transcript.findTurn(it.id)) this.chat.putInInput(it);
   }
 
   returnToInput(matches: (message: Pending) => boolean = () => true): void {
     for (const message of this.waiting.filter(matches)) this.chat.putInInput(message);
     this.waiting = this.waiting.filter((message) => !matches(message));
+  }
+
+  /** Count messages as unstored during a reload, so that they outlast a window that closes then. */
+  private async holdUntil(reload: Promise<unknown> | undefined, sent: Pending[]): Promise<void> {
+    this.unconfirmed.push(...sent);
+    await reload;
+    this.unconfirmed = this.unconfirmed.filter((message) => !sent.includes(message));
   }
 
   private async steer(message: Pending): Promise<void> {
@@ -161,7 +170,7 @@ export class TurnQueue {
     }
     this.running = undefined;
     this.isSteerable = false;
-    await chat.open(); // If the daemon has died, only the reload shows whether it had the prompt.
+    await this.holdUntil(chat.open(), prompt.turnId ? [] : [message]);
     const isStored = Boolean(prompt.turnId ?? chat.transcript.findTurn(message.id));
     if (!isStored && stopReason !== "end_turn") chat.putInInput(message);
     // A reload replaces the entry, and then the chat has already said what happened.

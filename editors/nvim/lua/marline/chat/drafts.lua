@@ -9,23 +9,25 @@ local DELAY_MS = 500
 local saved = {} ---@type table<marline.Session, { name: string, record: table? }>
 local due = {} ---@type table<marline.Session, true>
 
----Return what to save, if anything. A message in flight keeps its id, as the daemon may have it.
+---The messages in each restored draft. The daemon may have stored one without having said so yet.
+local restored = {} ---@type table<marline.Session, { id: string, text: string }[]>
+
 ---@param session marline.Session
 ---@param owner integer? the process whose input has the text, so that no other Neovim takes it
 ---@return table?
 local function record_of(session, owner)
-  local texts, sent = {}, {}
+  local texts = vim.list_slice(session.returning)
+  local messages = vim.tbl_filter(function(message)
+    return session.draft:find(message.text, 1, true) ~= nil
+  end, restored[session] or {})
   for _, message in ipairs(session:unstored()) do
-    if message.state == "queued" then
-      table.insert(texts, message.text)
-    else
-      table.insert(sent, { id = message.id, text = message.text })
-    end
+    table.insert(texts, message.text)
+    table.insert(messages, { id = message.id, text = message.text })
   end
   local text = vim.trim(table.concat(vim.list_extend(texts, { session.draft }), "\n\n"))
-  if text ~= "" or sent[1] then
+  if text ~= "" then
     local id = session.transcript:find_turn() and session.id or nil
-    return { cwd = session.cwd, sessionId = id, text = text, sent = sent, owner = owner }
+    return { cwd = session.cwd, sessionId = id, text = text, messages = messages, owner = owner }
   end
 end
 
@@ -57,7 +59,7 @@ end
 ---@param session marline.Session
 function M.release(session)
   write(session, nil)
-  saved[session] = nil
+  saved[session], restored[session] = nil, nil
   session:release()
 end
 
@@ -69,10 +71,26 @@ function M.restore(session)
     local fits = not (session.id and record.sessionId) or record.sessionId == session.id
     if is_left and fits and record.cwd == session.cwd and state.write("drafts", name, nil) then
       session.draft = vim.trim(session.draft .. "\n\n" .. tostring(record.text))
-      session:add_unconfirmed(record.sent or {})
+      restored[session] = vim.list_extend(restored[session] or {}, record.messages or {})
       write(session, vim.uv.os_getpid())
     end
   end
+end
+
+---Return the texts of the restored messages that turn out to be in the transcript, each only once.
+---@param session marline.Session
+---@return string[]
+function M.take_stored(session)
+  local texts, others = {}, {}
+  for _, message in ipairs(restored[session] or {}) do
+    if session.transcript:find_turn(message.id) then
+      table.insert(texts, message.text)
+    else
+      table.insert(others, message)
+    end
+  end
+  restored[session] = others[1] and others
+  return texts
 end
 
 return M

@@ -17,7 +17,7 @@ local STOP_NOTES = {
 ---@field id? string the daemon stores the message under this id, which also names its turn
 ---@field text string as typed
 ---@field content table[] ACP content blocks
----@field state? "queued"|"prompting"|"steering"|"injected"|"released"
+---@field state? "queued"|"steering"|"injected"|"released"
 ---@field block? marline.Block
 ---@field on_end? fun(stop_reason: string)
 
@@ -51,6 +51,7 @@ local STOP_NOTES = {
 ---@field replay? marline.Transcript what is being loaded
 ---@field running? marline.Message
 ---@field waiting marline.Message[]
+---@field returning string[] undelivered messages that wait until the input can be changed
 ---@field questions marline.Question[]
 ---@field tasks marline.Task[]
 ---@field options table<string, { name: string, currentValue: string, options: table[] }> by id
@@ -60,7 +61,7 @@ local STOP_NOTES = {
 ---@field private on_open fun(ok: boolean)[]
 ---@field private is_stopping? boolean
 ---@field private is_stale? boolean the transcript lacks turns that were brought back
----@field private unconfirmed marline.Message[] sent to an earlier daemon, which may have them
+---@field private unconfirmed marline.Message[] sent to a daemon that died, which may have them
 local Session = {}
 Session.__index = Session
 
@@ -77,6 +78,7 @@ function Session.new(observer, info)
     state = "closed",
     transcript = Transcript.new(),
     waiting = {},
+    returning = {},
     questions = {},
     tasks = {},
     options = {},
@@ -160,7 +162,12 @@ end
 ---@param err marline.Error?
 function Session:opened(err)
   self.state = err and "closed" or "open"
-  self:return_unconfirmed()
+  for _, message in ipairs(self.unconfirmed) do
+    if not self.transcript:find_turn(message.id) then
+      self.observer.return_to_input(self, message.text)
+    end
+  end
+  self.unconfirmed = {}
   if err then
     self:fail(err)
     self:return_waiting()
@@ -171,28 +178,6 @@ function Session:opened(err)
     callback(not err)
   end
   self:advance()
-end
-
----Take messages that were in flight when their session was closed, to check them once it is open.
----@param messages marline.Message[]
-function Session:add_unconfirmed(messages)
-  vim.list_extend(self.unconfirmed, messages)
-  -- This is deferred because the input that they return to is still being made.
-  vim.schedule(function()
-    if self.state == "open" then
-      self:return_unconfirmed()
-    end
-  end)
-end
-
----@private
-function Session:return_unconfirmed()
-  for _, message in ipairs(self.unconfirmed) do
-    if not self.transcript:find_turn(message.id) then
-      self.observer.return_to_input(self, message.text)
-    end
-  end
-  self.unconfirmed = {}
 end
 
 ---The daemon is gone. What it was not sent goes back to the user; a replay tells of the rest.
@@ -236,12 +221,12 @@ function Session:unstored()
   end, vim.list_extend(messages, self.waiting))
 end
 
----Give up the draft and the unstored messages, now that they are saved for another input.
+---Give up all text that the daemon has not stored, now that it is saved for another input.
 function Session:release()
   for _, message in ipairs(self:unstored()) do
     message.state = "released"
   end
-  self.draft, self.waiting, self.unconfirmed = "", {}, {}
+  self.draft, self.waiting, self.returning, self.unconfirmed = "", {}, {}, {}
 end
 
 ---@param message marline.Message
@@ -290,7 +275,7 @@ function Session:advance()
   local message = self.waiting[1]
   if self.state == "open" and not self.running and message and message.state == "queued" then
     table.remove(self.waiting, 1)
-    self.running, self.is_stopping, message.state = message, nil, "prompting"
+    self.running, self.is_stopping = message, nil
     message.block = self.transcript:add_prompt(message.content)
     events.fire("TurnStarted", { session_id = self.id })
     self:deliver("session/prompt", message, function(err, result)

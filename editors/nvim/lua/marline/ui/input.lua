@@ -64,6 +64,22 @@ function M.put_back(buf, text)
   vim.b[buf].marline_returned = vim.list_extend(earlier, lines)
 end
 
+---Remove a message from the input, with a blank line beside it, unless the user has changed it.
+---@param buf integer
+---@param text string
+function M.take_out(buf, text)
+  local lines = table.concat(api.nvim_buf_get_lines(buf, 0, -1, true), "\n")
+  local padded = "\n\n" .. lines .. "\n\n"
+  local at = padded:find("\n\n" .. text .. "\n\n", 1, true)
+  if at then
+    local first = #vim.split(lines:sub(1, at - 1), "\n") - 1
+    local last = first + #vim.split(text, "\n")
+    first = last == api.nvim_buf_line_count(buf) and math.max(first - 1, 0) or first
+    api.nvim_buf_set_lines(buf, first, last + 1, false, {})
+    show_hint(buf)
+  end
+end
+
 ---@param session marline.Session
 ---@return integer
 function M.new(session)

@@ -143,6 +143,19 @@ function M.leave()
   end
 end
 
+---Take out of a restored draft the messages that the conversation has after all.
+---@param session marline.Session
+local function drop_stored_messages(session)
+  local buf = M.page(session).input
+  for _, text in ipairs(drafts.take_stored(session)) do
+    safe_state.run(buf, function()
+      if api.nvim_buf_is_loaded(buf) then
+        input.take_out(buf, text)
+      end
+    end)
+  end
+end
+
 local schedule_draw
 
 function M.draw()
@@ -151,6 +164,7 @@ function M.draw()
     local width = api.nvim_win_get_width(windows.input)
     vim.wo[windows.transcript][0].winbar = status.title(session, width)
     vim.wo[windows.input][0].winbar = status.gauge(session, width)
+    drop_stored_messages(session)
     if not M.page(session).view:draw() then
       schedule_draw()
     end
@@ -371,9 +385,13 @@ M.observer = {
     -- An inline edit or a closed session has no input that the user would find.
     local is_hidden = session.is_inline and not pages[session]
     local has_input = not is_hidden and vim.list_contains(sessions.all, session)
-    local buf = M.page(has_input and session or sessions.current()).input
-    safe_state.run(buf, function()
-      input.put_back(buf, text)
+    local owner = has_input and session or sessions.current()
+    table.insert(owner.returning, text)
+    safe_state.run(M.page(owner).input, function()
+      -- A session that was closed meanwhile has saved the text with its draft.
+      if owner.returning[1] then
+        input.put_back(M.page(owner).input, table.remove(owner.returning, 1))
+      end
     end)
   end,
   needs_attention = function(session, text, level)
