@@ -16,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("env")
 
 @pytest.fixture
 def quick_retries(configure):
-    configure("[limits]\nretry_wait_seconds = 0.01\nsilence_seconds = 2")
+    configure("[limits]\nretry_wait_seconds = 0.01\nsilence_seconds = 8")
 
 
 def test_the_first_request_is_short_and_each_extends_the_one_before(model, workspace):

@@ -9,7 +9,6 @@ from pathlib import Path
 from tests.support.authorization import write_browser
 from tests.support.daemon import Daemon
 from tests.support.model_server import ModelServer, call, say
-from tests.support.programs import until
 from tests.support.rpc import Refused
 
 SIGN_INS = 3  # The user gives up after these.
@@ -36,9 +35,9 @@ def main(url, home):
     daemon.new_session(), daemon.set_mode("auto")
     try:
         for sign_ins in range(SIGN_INS + 1):
-            if "slow to start" in (said := daemon.say("Go.")):
-                wait_for_server(daemon)
-                said = daemon.say("Go.") + daemon.text()
+            # A session waits for a server only once, so a busy machine may need several.
+            while "slow to start" in (said := daemon.say("Go.")):
+                daemon.new_session(), daemon.set_mode("auto")
             print(said := said + "".join(model.last.results[-1:]))
             if "marline login" not in said or sign_ins == SIGN_INS:
                 break
@@ -47,13 +46,6 @@ def main(url, home):
         sys.exit(str(refusal))
     finally:
         daemon.close()
-
-
-def wait_for_server(daemon):
-    """Wait until the server has listed its tools, or has asked for a sign-in."""
-    until(
-        lambda: len(daemon.updates("available_commands_update")) > 1 or "MCP" in daemon.say("/help")
-    )
 
 
 with tempfile.TemporaryDirectory() as scratch:

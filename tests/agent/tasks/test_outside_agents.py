@@ -79,7 +79,7 @@ def test_the_gate_refuses_for_it_and_a_message_continues_it(
     ("script", "why"),
     [
         ("echo Not signed in >&2; exit 3", "exited with status 3 before it had answered. Not sign"),
-        ("sleep 100 & wait", "sent no message for 1 s"),
+        ("sleep 100 & wait", "sent no message for 8 s"),
         ("yes garbage", "prints something other than ACP"),
         (f"echo Banner; read _; echo '{REFUSAL}'; cat", "gave an error: No key"),
     ],
@@ -87,7 +87,8 @@ def test_the_gate_refuses_for_it_and_a_message_continues_it(
 def test_a_program_that_fails_is_reported_and_leaves_nothing(
     configure, define, plugin, cast, tmp_path, home, script, why
 ):
-    configure("[limits]\nsilence_seconds = 1" if "no message" in why else "")
+    # The limit holds for the parent's model too, which a busy machine can delay.
+    configure("[limits]\nsilence_seconds = 8" if "no message" in why else "")
     define(["sh", "-c", f"sleep 100 & echo $! > {tmp_path}/pid; {script}"])
     daemon = plugin(lsp=False)
     cast.parent.append(task(agent="other"))

@@ -49,6 +49,11 @@ def coding(nvim, file):
     return nvim
 
 
+def under_review(nvim):
+    """The new text of the hunks, which may reach the editor after the turn has ended."""
+    return "".join(hunk["newText"] for hunk in nvim.get("require('marline.editor.review').hunks()"))
+
+
 def agree(nvim, file, text):
     until(lambda: nvim.text(file.name) + "\n" == text == file.read_text())
 
@@ -58,6 +63,7 @@ def test_what_a_formatter_did_to_the_agents_lines_goes_with_them(coding, model, 
     model.replies(read("a.py"), GUARD, shell("touch ran"))
     coding.ask("Guard")
     assert ('n == "x"' in file.read_text()) != coding.is_plain
+    coding.see("in 2 files")
     coding.command(f"Marline {how}")
     agree(coding, file, CODE)
     until(lambda: not (file.parent / "ran").exists())
@@ -123,6 +129,7 @@ def test_review_by_file_and_turn_and_undo(nvim, model, file, workspace):
 
     model.replies(edit("a.py", "= 5", "= 55"), say("Second."))
     nvim.ask("One more", "Second.")
+    until(lambda: "55" in under_review(nvim))
     nvim.command("Marline reject turn")
     until(lambda: nvim.text("a.py") == "two = 2\nthree = 3\nfour = 44\nfive = 5")
 

@@ -76,7 +76,7 @@ def test_messages_during_a_turn(nvim, model):
     nvim.press("Again<C-s>")
     nvim.see("Allow once")
     nvim.press("Not sent<C-q>Nor this<C-q>Joined<C-s>Draft")
-    nvim.see("Joins this turn")
+    until(lambda: nvim.get(f"({WAITING}[3] or {{}}).state") == "injected")
     nvim.press("<C-c>")
     nvim.see("Stopped.")
     nvim.press("Aed")
