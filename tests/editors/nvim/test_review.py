@@ -72,6 +72,19 @@ def test_buffers_follow_their_files(each_nvim, model, file, workspace):
     assert "three = 301" in model.last.results[-1]
 
 
+def test_files_that_go_together_close_without_an_error(each_nvim, model, workspace):
+    nvim = each_nvim
+    for name in ("b.txt", "c.txt"):
+        (workspace / name).write_text(f"{name}\n")
+    nvim.command("edit b.txt | split c.txt | split a.py | Marline mode auto")
+    model.replies(shell("rm a.py b.txt c.txt"))
+    nvim.ask("Tidy")
+    until(
+        lambda: nvim.get("vim.fn.map(vim.fn.getbufinfo({ buflisted = 1 }), 'v:val.name')") == [""]
+    )
+    assert "E211" not in nvim.get("vim.fn.execute('messages')")
+
+
 def test_an_inline_edit_takes_a_follow_up_and_is_undone_first(nvim, model, file):
     nvim.ask("A chat")
     model.replies(edit("a.py", "two", "TWO"), say("Yes."), edit("a.py", "TWO", "Two"), say("Yes."))
