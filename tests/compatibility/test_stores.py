@@ -158,8 +158,10 @@ def test_its_sign_ins_hold(env, internet, configure, home, model, spawn, marline
         (home / "tokens.json").write_text(kept)
         auth.valid.update(re.findall(r"access-\w+", kept))
         configure(f'[mcp_servers.tracker]\nurl = "{auth.root}/mcp"')
+        daemon = spawn()
+        until(lambda: daemon.prompt() and "tracker__whoami" in model.last.tool_names)
         model.replies(call("tracker__whoami"))
-        spawn().prompt()
+        daemon.prompt()
         assert model.last.results == ["You are known."]
         marline("logout", "chatgpt")
         [revoked] = auth.revoked

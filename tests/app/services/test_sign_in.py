@@ -270,6 +270,9 @@ def test_an_editors_own_server_says_to_sign_in_and_then_works(
     daemon = spawn({"mcpServers": [server]})
     until(lambda: "run `marline login 'my tracker'`" in daemon.say("Go."))
     assert marline("login", "my tracker").returncode == 0
+    if "slow to start" in daemon.say("Go."):  # A turn waits only briefly on a busy machine.
+        until(lambda: daemon.prompt() and "my_tracker__whoami" in model.last.tool_names)
+    assert "my_tracker__whoami" in model.last.tool_names
     daemon.set_mode("auto"), model.replies(call("my_tracker__whoami"))
     daemon.prompt()
     assert model.last.results == ["You are known."]
