@@ -45,7 +45,8 @@ def search(model, retrieval):
         return model.last.results[-1]
 
     def search(daemon, query, wanted=lambda result: not re.search(r"(?m)^\[.*\]$", result)):
-        return until(lambda: wanted(result := once(daemon, query)) and result)
+        # The builder has the lowest priority, so searches without a pause would starve it.
+        return until(lambda: wanted(result := once(daemon, query)) and result, pause=0.5)
 
     search.once = once
     return search

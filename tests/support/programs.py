@@ -49,11 +49,11 @@ def standard_path():
     return str(folder)
 
 
-def until(condition):
+def until(condition, pause=0.01):
     deadline = time.monotonic() + PATIENCE
     while not (found := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.01)
+        time.sleep(pause)
     return found
 
 
