@@ -1,4 +1,4 @@
-"""A daemon whose messages are still on their way when the editor ends."""
+"""The real daemon behind a filter that drops messages, as an editor that quits would."""
 
 from tests.support.programs import MARLINE
 

@@ -237,12 +237,12 @@ export class Chat {
     this.changed();
   }
 
-  /** Remove and return the drafts. If some were sent, only the load tells which are stored. */
+  /** Remove and return the drafts. If any was sent, they all wait until the session has loaded. */
   takeDrafts(): Draft[] {
     return this.drafts.some(({ id }) => id) ? [] : this.drafts.splice(0);
   }
 
-  /** After a failed load all drafts stay, since a repeat is better than text that cannot be seen. */
+  /** Drop the drafts that the transcript has. After a failed load it is empty, so none is lost. */
   private dropStoredDrafts(): void {
     for (const draft of this.drafts.splice(0)) {
       if (!(draft.id && this.transcript.findTurn(draft.id))) this.putInInput(draft);

@@ -101,7 +101,7 @@ export class TurnQueue {
   async recover(reload?: Promise<unknown>): Promise<void> {
     this.returnToInput(isQueued);
     const sent = this.waiting.splice(0);
-    await this.holdUntil(reload, sent);
+    await this.awaitReload(reload, sent);
     for (const it of sent) if (!this.chat.transcript.findTurn(it.id)) this.chat.putInInput(it);
   }
 
@@ -110,8 +110,8 @@ export class TurnQueue {
     this.waiting = this.waiting.filter((message) => !matches(message));
   }
 
-  /** Count messages as unstored during a reload, so that they outlast a window that closes then. */
-  private async holdUntil(reload: Promise<unknown> | undefined, sent: Pending[]): Promise<void> {
+  /** Wait for a reload. `sent` counts as unstored meanwhile, so it is saved if the window closes. */
+  private async awaitReload(reload: Promise<unknown> | undefined, sent: Pending[]): Promise<void> {
     this.unconfirmed.push(...sent);
     await reload;
     this.unconfirmed = this.unconfirmed.filter((message) => !sent.includes(message));
@@ -170,7 +170,8 @@ export class TurnQueue {
     }
     this.running = undefined;
     this.isSteerable = false;
-    await this.holdUntil(chat.open(), prompt.turnId ? [] : [message]);
+    // If the daemon has died, only the reload shows whether it had the prompt.
+    await this.awaitReload(chat.open(), prompt.turnId ? [] : [message]);
     const isStored = Boolean(prompt.turnId ?? chat.transcript.findTurn(message.id));
     if (!isStored && stopReason !== "end_turn") chat.putInInput(message);
     // A reload replaces the entry, and then the chat has already said what happened.

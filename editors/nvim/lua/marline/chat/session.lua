@@ -221,7 +221,8 @@ function Session:unstored()
   end, vim.list_extend(messages, self.waiting))
 end
 
----Give up all text that the daemon has not stored, now that it is saved for another input.
+---Forget the draft and the unstored messages, which are now saved on disk. The running message is
+---marked as "released", so that the end of its turn does not return it to an input as well.
 function Session:release()
   for _, message in ipairs(self:unstored()) do
     message.state = "released"

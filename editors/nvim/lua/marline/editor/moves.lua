@@ -20,7 +20,7 @@ local function wipe(buf, successor)
   end)
   for _, win in ipairs(vim.fn.win_findbuf(buf)) do
     successor = successor or others[1] and others[1].bufnr or api.nvim_create_buf(true, false)
-    -- The successor's file may be gone too, with its move still to come. That is no error.
+    -- `silent!` hides E211, which Neovim reports if the successor's file was moved or removed too.
     vim.fn.win_execute(win, "silent! buffer " .. successor)
   end
   pcall(api.nvim_buf_delete, buf, {})

@@ -143,7 +143,7 @@ function M.leave()
   end
 end
 
----Take out of a restored draft the messages that the conversation has after all.
+---Remove from the input the restored messages that the transcript already has.
 ---@param session marline.Session
 local function drop_stored_messages(session)
   local buf = M.page(session).input
