@@ -79,7 +79,7 @@ def test_messages_during_a_turn(nvim, model):
     until(lambda: nvim.get(f"({WAITING}[3] or {{}}).state") == "injected")
     nvim.press("<C-c>")
     nvim.see("Stopped.")
-    nvim.press("Aed")
+    nvim.press("<C-\\><C-n>Aed")  # <C-c> leaves Insert mode only if Neovim was busy.
     until(lambda: nvim.text("input") == "Not sent\n\nNor this\n\nDrafted")
     assert "Allow once" not in nvim.text("chat")
     assert nvim.text("chat").count("Joined") == 1
